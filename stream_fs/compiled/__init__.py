@@ -1,7 +1,8 @@
 """How kernels are compiled and cached, and the few machine instructions that they need."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -95,6 +96,14 @@ def bind(target: Any, contents: tuple[Any, ...], integers: int) -> Callable[...,
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
+    """The result for each part. Kernels give up the GIL, so they gain from threads."""
+    if min(threads, len(parts)) <= 1:
+        return [work(part) for part in parts]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, parts))
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:

@@ -13,10 +13,10 @@ from numba.extending import overload, register_model
 
 from stream_fs.compiled import intrinsic
 
-#: A tile holds this many points, so that one word has a bit for each.
-TILE = 64
-#: Words of the index that are folded at once.
-CHUNK = 32
+#: Integers that are compared at once. A tile holds this many points, and a bitmap has a word for each tile.
+TILE = 16
+#: Words of a bitmap that are combined at once.
+CHUNK = 64
 #: Items of 64 bits in a cache line.
 LINE = 8
 #: For annotations. A scalar operand stands for itself in every lane.
@@ -87,15 +87,18 @@ def _arithmetic(on_integers: str, on_floats: str = "") -> Any:
     )
 
 
-def _comparison(sign: str) -> Any:
-    def compare(builder: Any, a: Any, b: Any, floats: bool) -> Any:
-        return (builder.fcmp_ordered if floats else builder.icmp_signed)(sign, a, b)
+def _compare(builder: Any, sign: str, a: Any, b: Any, floats: bool) -> Any:
+    return (builder.fcmp_ordered if floats else builder.icmp_signed)(sign, a, b)
 
-    return _lanewise(compare, compares=True)
+
+def _comparison(sign: str) -> Any:
+    return _lanewise(lambda builder, a, b, floats: _compare(builder, sign, a, b, floats), compares=True)
 
 
 def _extreme(sign: str) -> Any:
-    return _lanewise(lambda builder, a, b, _: builder.select(builder.icmp_signed(sign, a, b), a, b))
+    return _lanewise(
+        lambda builder, a, b, floats: builder.select(_compare(builder, sign, a, b, floats), a, b)
+    )
 
 
 for _symbol, _apply in {
@@ -103,7 +106,6 @@ for _symbol, _apply in {
     operator.sub: _arithmetic("sub", "fsub"),
     operator.mul: _arithmetic("mul", "fmul"),
     operator.truediv: _arithmetic("", "fdiv"),
-    operator.floordiv: _arithmetic("udiv"),
     operator.and_: _arithmetic("and_"),
     operator.or_: _arithmetic("or_"),
     operator.xor: _arithmetic("xor"),
@@ -121,13 +123,42 @@ minimum = _extreme("<")
 maximum = _extreme(">")
 
 
+@_lanewise
+def maximum_by_halves(builder: Any, first: Any, second: Any, _: bool) -> Any:
+    """The larger of the upper 16 bits, with the larger of the lower 16."""
+    a, b = (builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * TILE)) for lanes in (first, second))
+    return builder.bitcast(builder.select(builder.icmp_unsigned(">", a, b), a, b), first.type)
+
+
+@intrinsic
+def absolute(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        negative = builder.icmp_signed("<", args[0], ir.Constant(args[0].type, None))
+        return builder.select(negative, builder.neg(args[0]), args[0])
+
+    return lanes(lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def swapped(_: Any, lanes: Any, span: Any) -> Any:
+    """Each run of `span` lanes changes places with its neighbour. The span is a constant power of two."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [lane ^ span.literal_value for lane in range(lanes.count)]
+        return builder.shuffle_vector(args[0], args[0], ir.Constant(ir.VectorType(_I32, lanes.count), order))
+
+    return lanes(lanes, span), generate
+
+
 @intrinsic
 def where(_: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    lanes = chosen if isinstance(chosen, _LanesType) else _INTEGERS
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        options = [_spread(context, builder, args[at], signature.args[at], _INTEGERS) for at in (1, 2)]
+        options = [_spread(context, builder, args[at], signature.args[at], lanes) for at in (1, 2)]
         return builder.select(args[0], *options)
 
-    return _INTEGERS(condition, chosen, other), generate
+    return lanes(condition, chosen, other), generate
 
 
 def _filler(lanes: _LanesType) -> Any:
@@ -141,6 +172,7 @@ def _filler(lanes: _LanesType) -> Any:
 
 
 filled = _filler(_INTEGERS)
+filled_chunk = _filler(_LanesType(types.uint16, CHUNK))
 filled_line = _filler(_LanesType(types.uint64, LINE))
 
 
@@ -157,7 +189,16 @@ def _conversion(instruction: str, result: _LanesType) -> Any:
 
 to_float = _conversion("sitofp", _LanesType(types.float32, TILE))
 truncated = _conversion("fptosi", _INTEGERS)
-from_bits = _conversion("bitcast", _LanesType(types.boolean, TILE))
+widened = _conversion("sext", _LanesType(types.int64, TILE))
+
+
+@intrinsic
+def from_bits(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = context.cast(builder, args[0], word, types.Integer.from_bitwidth(TILE))
+        return builder.bitcast(bits, ir.VectorType(ir.IntType(1), TILE))
+
+    return _LanesType(types.boolean, TILE)(word), generate
 
 
 @intrinsic
@@ -186,7 +227,7 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) 
 def _loader(count: int) -> Any:
     @intrinsic
     def load(_: Any, array: Any, place: Any) -> Any:
-        widens = array.dtype == types.int16
+        widens = array.dtype == types.int16 and count == TILE
         lanes = _LanesType(types.int32 if widens else array.dtype, count)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -213,35 +254,17 @@ def store(_: Any, array: Any, indexes: Any, lanes: Any) -> Any:
     return types.none(array, indexes, lanes), generate
 
 
-def _reduced(builder: Any, operation: str, vector: Any) -> Any:
+def _summed(builder: Any, vector: Any) -> Any:
     element = vector.type.element
-    name = f"llvm.vector.reduce.{operation}.v{vector.type.count}i{element.width}"
+    name = f"llvm.vector.reduce.add.v{vector.type.count}i{element.width}"
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(element, [vector.type]), name)
     return builder.call(function, [vector])
 
 
 @intrinsic
-def dot(_: Any, left: Any, right: Any) -> Any:
-    """The sum of the products of non-negative lanes, in 64 bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        wide = ir.VectorType(ir.IntType(64), TILE)
-        return _reduced(builder, "add", builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide)))
-
-    return types.int64(left, right), generate
-
-
-def _reduction(operation: str) -> Any:
-    @intrinsic
-    def reduce(_: Any, lanes: Any) -> Any:
-        result = types.Integer.from_bitwidth(lanes.dtype.bitwidth)
-        return result(lanes), lambda context, builder, _, args: _reduced(builder, operation, args[0])
-
-    return reduce
-
-
-total = _reduction("add")
-least = _reduction("smin")
+def total(_: Any, lanes: Any) -> Any:
+    result = types.Integer.from_bitwidth(lanes.dtype.bitwidth)
+    return result(lanes), lambda context, builder, _, args: _summed(builder, args[0])
 
 
 @intrinsic

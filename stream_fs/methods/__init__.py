@@ -12,7 +12,7 @@ METHODS = {
     "entropy": "entropy:Entropy",
     "partition-distance": "partition_distance:PartitionDistance",
     "cross-similarity": "cross_similarity:CrossSimilarity",
-    "multiset": "multiset:Multiset",
+    "multiset": "multiset.method:Multiset",
 }
 
 

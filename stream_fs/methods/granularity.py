@@ -4,18 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from stream_fs.compiled import inner
 from stream_fs.compiled.lanes import Lanes, minimum, where
-from stream_fs.methods.pairwise.formula import Formula, WithinRadius, conflict_count, distance
-from stream_fs.methods.pairwise.reduction import Reduction
-from stream_fs.methods.pairwise.totals import CONFLICTS, UNLABELLED
+from stream_fs.methods.neighbours.formula import Formula, Ruler, WithinRadius, ruler_of
+from stream_fs.methods.neighbours.reduction import Reduction
+from stream_fs.methods.pairwise.totals import CONFLICTS, UNLABELLED, conflict_count
 from stream_fs.table.scales import GRID
 
 DEFAULT_RADIUS = 0.2
 
 
+@inner
+def _sides(totals: np.ndarray, class_counts: np.ndarray, with_themselves: bool) -> tuple[float, float]:
+    unlabelled, labelled = class_counts[0], class_counts[1:].sum()
+    neighbours = totals[UNLABELLED] + unlabelled * with_themselves
+    return neighbours / max(unlabelled, 1) ** 2, totals[CONFLICTS] / max(labelled, 1) ** 2
+
+
 class Euclidean(WithinRadius, Formula):
-    def gap(self, feature: int, mine: int, theirs: Lanes) -> Lanes:
-        steps = distance(self.numeric[feature], mine, theirs)
+    def gap(self, steps: Lanes, parameter: Lanes) -> Lanes:
         return steps * steps
 
     def combine(self, first: Lanes, second: Lanes) -> Lanes:
@@ -28,25 +35,20 @@ class Euclidean(WithinRadius, Formula):
     def featureless(self, class_counts: np.ndarray) -> tuple[float, float, float, float]:
         return conflict_count(class_counts), 0.0, float(class_counts[0] * (class_counts[0] - 1)), 0.0
 
+    def significance(self, before: np.ndarray, falls: np.ndarray, class_counts: np.ndarray) -> float:
+        unlabelled, labelled = _sides(before, class_counts, True)
+        unlabelled_fall, labelled_fall = _sides(falls, class_counts, False)
+        # The paper's formula 5, less a term that is the same for every candidate and would drown small falls.
+        return unlabelled_fall / (unlabelled or 1.0) + labelled_fall / (1 + labelled)
+
 
 class Granularity(Reduction):
     unlabelled = True
 
-    def make_formula(self) -> tuple[Any, int]:
+    def make_formula(self) -> tuple[Any, Ruler]:
         radius = round(GRID * self.radius_or(DEFAULT_RADIUS))
-        return Euclidean(self.table.numeric, radius, self.tolerance), radius
-
-    def _sides(self, totals: np.ndarray, *, with_themselves: bool) -> tuple[Any, Any]:
-        unlabelled, labelled = int(self.points.class_counts[0]), int(self.class_counts().sum())
-        neighbours = totals[..., UNLABELLED] + unlabelled * with_themselves
-        return neighbours / max(unlabelled, 1) ** 2, totals[..., CONFLICTS] / max(labelled, 1) ** 2
+        return Euclidean(radius, self.tolerance), ruler_of(self.table.numeric, radius)
 
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
-        unlabelled, labelled = self._sides(totals, with_themselves=True)
+        unlabelled, labelled = _sides.py_func(totals, self.points.class_counts, True)
         return {"unlabelled": float(unlabelled), "labelled": float(labelled)}
-
-    def significance(self, before: np.ndarray, falls: np.ndarray) -> np.ndarray:
-        unlabelled, labelled = self._sides(before, with_themselves=True)
-        unlabelled_falls, labelled_falls = self._sides(falls, with_themselves=False)
-        # The paper's formula 5, less a term that is the same for every candidate and would drown small falls.
-        return unlabelled_falls / (unlabelled or 1) + labelled_falls / (1 + labelled)

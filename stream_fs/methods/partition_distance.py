@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_fs.compiled.lanes import Lanes, maximum, minimum, to_float, truncated
-from stream_fs.methods.pairwise.estimates import deviations, mean_distances_within_classes
-from stream_fs.methods.pairwise.formula import Formula, distance
-from stream_fs.methods.pairwise.reduction import Reduction
+from stream_fs.compiled.lanes import Lanes, maximum_by_halves, minimum, to_float, truncated
+from stream_fs.methods.neighbours.estimates import deviations, mean_distances_within_classes
+from stream_fs.methods.neighbours.formula import Formula, Ruler, ruler_of
+from stream_fs.methods.neighbours.reduction import Reduction
 from stream_fs.methods.pairwise.totals import CONFLICTS
 from stream_fs.table.scales import GRID
 
@@ -17,21 +17,19 @@ _LOWER = 2**16 - 1
 
 
 class _Fields(NamedTuple):
-    numeric: np.ndarray
-    hesitancy: np.ndarray
     tolerance: float
     unit: int = 2 * _FINER * GRID
 
 
 class Intuitionistic(_Fields, Formula):
-    def gap(self, feature: int, mine: int, theirs: Lanes) -> Lanes:
-        steps = minimum(distance(self.numeric[feature], mine, theirs), GRID)
+    def gap(self, steps: Lanes, hesitancy_per_step: Lanes) -> Lanes:
+        steps = minimum(steps, GRID)
         unlike = to_float(steps)
-        nu = unlike * _FINER / (1 + (GRID - unlike) * (self.hesitancy[feature] / GRID))
+        nu = unlike * _FINER / (1 + (GRID - unlike) * hesitancy_per_step)
         return (steps << 16) | truncated(nu + 0.5)
 
     def combine(self, first: Lanes, second: Lanes) -> Lanes:
-        return (maximum(first, second) & ~_LOWER) | maximum(first & _LOWER, second & _LOWER)
+        return maximum_by_halves(first, second)
 
     def weight(self, gap: Lanes) -> Lanes:
         return self.unit - (gap >> 16) * _FINER - (gap & _LOWER)
@@ -47,8 +45,9 @@ class PartitionDistance(Reduction):
         hesitancy = np.divide(consistency, deviation, out=np.ones_like(deviation), where=deviation > 0)
         return {"hesitancy": np.where(self.table.numeric, hesitancy, 0).tolist()}
 
-    def make_formula(self) -> tuple[Any, int]:
-        return Intuitionistic(self.table.numeric, np.array(self.estimates["hesitancy"]), self.tolerance), GRID
+    def make_formula(self) -> tuple[Any, Ruler]:
+        hesitancy = np.array(self.estimates["hesitancy"])
+        return Intuitionistic(self.tolerance), ruler_of(self.table.numeric, GRID, hesitancy / GRID)
 
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
         return {

@@ -7,7 +7,9 @@ import pytest
 
 from stream_fs import Dataset, EventError
 from stream_fs.methods import METHODS
-from stream_fs.methods.pairwise import granules
+from stream_fs.methods.neighbours import granules
+from stream_fs.methods.pairwise.plan import Plan, features
+from stream_fs.methods.pairwise.totals import BASE, FIRST_VARIANT
 from stream_fs.methods.pairwise.tracker import Tracker
 from tests.methods.naive import Pairs
 from tests.streams import COLUMNS, NaiveTable, random_log, random_values
@@ -139,9 +141,11 @@ def test_kept_totals_equal_a_fresh_count_across_chunks_of_the_index(method):
     dataset.apply(adds(1, 6000))
     tracker = dataset._reviewer.method
     kept = tracker.standing().copy()
-    fresh = tracker.survey(tracker.order, removals=tracker.removals)
-    assert kept[0].any()
-    assert (kept[[0, *range(2, len(kept))]] == fresh[[0, *range(2, len(kept))]]).all()
+    fresh = tracker.survey(
+        Plan(features(tracker.order), tracker.removals, rest=tracker.others(tracker.order))
+    )
+    assert kept[BASE].any() and kept[FIRST_VARIANT:].any()
+    assert (kept == fresh).all()
 
 
 @pytest.mark.parametrize("window", [None, 30])

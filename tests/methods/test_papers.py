@@ -1,6 +1,7 @@
 """The papers' printed values, and their algorithms step by step."""
 
 import json
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -9,7 +10,8 @@ import pytest
 
 from stream_fs import Dataset
 from stream_fs.messages.blocks import Block
-from stream_fs.methods.pairwise import passes, tracker
+from stream_fs.methods.multiset import survey
+from stream_fs.methods.neighbours import listed, surveyor
 from tests.methods.naive import Pairs
 from tests.methods.test_conformance import PUBLISHED, adds
 from tests.streams import COLUMNS, NUMERIC
@@ -143,12 +145,65 @@ def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
         first = dataset.load_blocks([Block(range(1200), cells, labels)])
         return [first, *dataset.add_block(Block(range(1200, 2400), cells, labels)), dataset.report()]
 
-    partitioned, totals = [], tracker.partition_totals
-    monkeypatch.setattr(tracker, "partition_totals", lambda *args: partitioned.append(1) or totals(*args))
     expected = updates()
-    assert partitioned
-    monkeypatch.setattr(tracker, "partitions", lambda *_: False)
-    monkeypatch.setattr(passes, "_narrows", lambda *_: False)
-    monkeypatch.setattr(passes, "usable_cores", lambda: 3)
-    monkeypatch.setattr(passes, "_TILES_PER_THREAD", 1)
+    routes = Counter()
+    count_calls(monkeypatch, surveyor.Blocks, "with_each", routes)
     assert updates() == expected
+    assert routes["with_each"]
+    monkeypatch.setattr(surveyor, "are_crisp", lambda *_: False)
+    assert updates() == expected
+    pass_by_pass(monkeypatch)
+    assert updates() == expected
+
+
+def count_calls(monkeypatch, owner, name, counts):
+    method = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: counts.update([name]) or method(*args))
+
+
+def pass_by_pass(monkeypatch):
+    """Every step is a whole pass, shared among three threads."""
+    monkeypatch.setattr(listed, "MOST_ENTRIES", 1)
+    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
+    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
+    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
+
+
+@pytest.mark.parametrize("choice", ["contrast", "significance"])
+@pytest.mark.parametrize("method", ["granularity", "partition-distance", "cross-similarity"])
+def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, monkeypatch):
+    def updates():
+        found = []
+        for seed in range(6):
+            # Many near copies of a few features, so that there is much to prune, in rows that repeat.
+            rng = np.random.default_rng(seed)
+            cells = (
+                rng.integers(0, 4, (6, 150))[rng.integers(0, 6, 40)] + (rng.random((40, 150)) < 0.03) * 2.0
+            )
+            cells[rng.random(cells.shape) < 0.01] = np.nan
+            rows, labels = rng.integers(0, 150, 200), rng.choice([0, 1, 2, 3, np.nan], 150)
+            block = Block(
+                range(200), {f"f{at}": column[rows] for at, column in enumerate(cells)}, labels[rows]
+            )
+            dataset = Dataset(method=method, choice=choice, tolerance=[0, 0.05][seed % 2])
+            found.append(dataset.load_blocks([block]))
+            # From all features, a review does nothing but prune.
+            dataset.adopt(1, block.columns)
+            found.append(dataset.report())
+        return found
+
+    calls = Counter()
+    for name in ("with_each", "without_each"):
+        count_calls(monkeypatch, listed.ListedPairs, name, calls)
+    expected = updates()
+    assert min(calls["with_each"], calls["without_each"]) > 20
+    pass_by_pass(monkeypatch)
+    assert updates() == expected
+
+
+def test_multiset_selects_the_same_in_threads(monkeypatch):
+    events = adds(4, 400)
+    expected = selected(events, method="multiset")[0].report()
+    monkeypatch.setattr(survey, "usable_cores", lambda: 3)
+    monkeypatch.setattr(survey, "_POINTS_PER_THREAD", 1)
+    assert selected(events, method="multiset")[0].report() == expected

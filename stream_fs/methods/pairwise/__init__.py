@@ -1,5 +1,4 @@
-"""What the five published methods share: each sums something over pairs of rows.
+"""What the five published methods share: each sums something over pairs of rows, and keeps the sums exact.
 
-rows → points (distinct rows, in tiles) → index (tiles worth a look) → scan (a formula, 64 pairs at once)
-→ totals → tracker (keeps them current) → reduction (grows and prunes)
+rows → points (distinct rows, in tiles) → a method's scan → totals → tracker (keeps them current)
 """

@@ -1,6 +1,6 @@
 """Distinct rows with their counts, column by column, in tiles that each hold one class."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,8 @@ def _empty(tiles: int, width: int, classes: int) -> Points:
     return Points(
         aligned_zeros((tiles, width, TILE), np.int16),
         aligned_zeros((tiles * TILE,), np.int32),
-        np.zeros(tiles, np.uint64),
-        np.zeros(tiles, np.int32),
+        aligned_zeros((tiles,), np.uint16),
+        aligned_zeros((tiles,), np.int16),
         np.zeros(classes, np.int64),
         np.zeros(1, np.int64),
         np.zeros(tiles * TILE, np.uint64),
@@ -44,8 +44,13 @@ def _empty(tiles: int, width: int, classes: int) -> Points:
 def points_of(grid: np.ndarray, label_codes: np.ndarray, classes: int) -> Points:
     # A table at most doubles before its next calibration. Pages that are never written cost nothing.
     points = _empty(2 * len(grid) // TILE + classes + 2, grid.shape[1], classes + 1)
-    _add_all(points, grid, label_codes)
+    # In order of class, so that a search can pass over long runs of tiles.
+    _add_all(points, grid, label_codes, label_codes.argsort(kind="stable"))
     return points
+
+
+def numbers_of(points: Points) -> np.ndarray:
+    return points.counts[: points.tiles_used[0] * TILE].nonzero()[0]
 
 
 def enlarged(points: Points, classes: int) -> Points:
@@ -68,6 +73,17 @@ def place_of(point: int) -> tuple[np.uint64, np.uint64]:
 @inner
 def lane_bit(point: int) -> np.uint64:
     return np.uint64(1) << np.uint64(point % TILE)
+
+
+@inner
+def cell_of(points: Points, point: int, feature: int) -> np.int32:
+    tile, lane = place_of(point)
+    return np.int32(points.cells[tile, np.uint64(feature), lane])
+
+
+@inner
+def class_at(points: Points, point: int) -> Any:
+    return np.int64(points.tile_classes[place_of(point)[0]])
 
 
 @inner
@@ -145,13 +161,13 @@ def release(points: Points, point: int) -> None:
         while points.chain[previous] != point:
             previous = points.chain[previous]
         points.chain[previous] = points.chain[point]
-    class_ = points.tile_classes[point // TILE]
+    class_ = class_at(points, point)
     points.chain[point], points.first_free[class_] = points.first_free[class_], point
 
 
 @kernel
-def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray) -> None:
-    for row in range(len(grid)):
+def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray, order: np.ndarray) -> None:
+    for row in order:
         recount(points, locate(points, grid[row], label_codes[row] + 1), 1)
 
 

@@ -52,6 +52,15 @@ def summed(shares: list[np.ndarray]) -> np.ndarray:
 
 
 @inner
+def conflict_count(class_counts: np.ndarray) -> float:
+    """Ordered pairs with different labels. The first count is of unlabelled rows."""
+    rows = alike = 0
+    for count in class_counts[1:]:
+        rows, alike = rows + count, alike + count * count
+    return float(rows * rows - alike)
+
+
+@inner
 def times_log(count: int) -> int:
     """count × log₂(count), in units of BIT."""
     if count < len(_TIMES_LOG):

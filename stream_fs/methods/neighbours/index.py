@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import CHUNK, aligned_zeros, load, load_chunk, store, to_bits
-from stream_fs.methods.pairwise.points import Points, lane_bit, place_of
+from stream_fs.methods.pairwise.points import Points, cell_of, lane_bit, place_of
 from stream_fs.table.scales import GRID, MISSING
 
 BINS = 32
@@ -31,17 +31,20 @@ class Index(NamedTuple):
     candidates: np.ndarray
 
 
-def empty_index(points: Points, features: np.ndarray, reach: np.ndarray, lenient: bool) -> Index:
+def index_of(points: Points, features: np.ndarray, reach: np.ndarray, lenient: bool) -> Index:
     features = features[reach[features] < GRID][:MOST_FEATURES]
-    near = aligned_zeros((len(points.cells) // CHUNK, len(features), BINS, CHUNK), np.uint64)
-    return Index(
-        features,
-        reach[features],
-        near,
-        lenient,
-        np.zeros(len(features), np.int64),
-        np.zeros(CHUNK, np.uint64),
+    near = aligned_zeros((len(points.cells) // CHUNK, len(features), BINS, CHUNK), np.uint16)
+    index = Index(
+        features, reach[features], near, lenient, np.empty_like(features), np.empty(CHUNK, np.uint16)
     )
+    if len(features):
+        _fill(index, points)
+    return index
+
+
+def with_own_scratch(index: Index) -> Index:
+    """The same bitmaps, for another thread to search."""
+    return index._replace(bins=index.bins.copy(), candidates=index.candidates.copy())
 
 
 @inner
@@ -52,10 +55,9 @@ def _bin(cell: int, reach: int) -> int:
 @inner
 def toggle(index: Index, points: Points, point: int) -> None:
     """Enters a point, or takes it out again."""
-    tile, lane = place_of(point)
-    chunk, word = divmod(tile, np.uint64(CHUNK))
+    chunk, word = divmod(place_of(point)[0], np.uint64(CHUNK))
     for place in range(len(index.features)):
-        cell, reach = points.cells[tile, index.features[place], lane], index.reach[place]
+        cell, reach = cell_of(points, point, index.features[place]), index.reach[place]
         first, last = _bin(cell - max(reach, 0), reach), _bin(cell + max(reach, 0), reach)
         if cell == MISSING:
             first, last = 0, BINS - 1
@@ -64,7 +66,7 @@ def toggle(index: Index, points: Points, point: int) -> None:
 
 
 @kernel
-def fill(index: Index, points: Points) -> None:
+def _fill(index: Index, points: Points) -> None:
     """As `toggle` for every point, a tile at a time."""
     for tile in range(points.tiles_used[0]):
         for place in range(len(index.features)):
@@ -81,9 +83,8 @@ def fill(index: Index, points: Points) -> None:
 @inner
 def aim(index: Index, points: Points, point: int) -> None:
     """Prepares `search` for this point."""
-    tile, lane = place_of(point)
     for place in range(len(index.features)):
-        cell = points.cells[tile, index.features[place], lane]
+        cell = cell_of(points, point, index.features[place])
         index.bins[place] = MISSING if cell == MISSING else _bin(cell, index.reach[place])
 
 

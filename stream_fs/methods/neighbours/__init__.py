@@ -1,0 +1,10 @@
+"""The four published methods whose measure only falls as features are added.
+
+A pair of rows weighs what a *formula* says. Three routes lead to the same totals:
+
+- `scan` compares points a tile at a time, where the `index` cannot rule them out. It alone follows a stream.
+- `partitions` compares no pairs, where the features split the rows into blocks of equals.
+- `listed` keeps the pairs that still count, so that each step of a search touches only those that change.
+
+`surveyor` picks the route, and `reduction` grows and prunes the reduct.
+"""

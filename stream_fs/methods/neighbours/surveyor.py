@@ -1,0 +1,109 @@
+"""Gets a plan's totals by the quickest route, and on every core if the table is large."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from stream_fs.compiled import in_threads, usable_cores
+from stream_fs.methods.neighbours import index as indexes
+from stream_fs.methods.neighbours.formula import Ruler
+from stream_fs.methods.neighbours.listed import ListedPairs, empty_list, sums_fit
+from stream_fs.methods.neighbours.partitions import Blocks, are_crisp
+from stream_fs.methods.neighbours.scan import Scan, empty_scan, sweep
+from stream_fs.methods.pairwise.plan import Plan
+from stream_fs.methods.pairwise.totals import BASE, summed
+from stream_fs.methods.pairwise.tracker import Tracker
+
+#: Below this many tiles for each, threads cost more than they save.
+_TILES_PER_THREAD = 400
+
+
+class _Crowd(NamedTuple):
+    """The points that have neighbours under a plan."""
+
+    plan: Plan
+    crowded: np.ndarray
+
+
+class Surveyor(Tracker):
+    #: Whether the measure is a plain sum over pairs. If not, `make_ledger` must keep the OWN total.
+    sums_pairs: ClassVar[bool] = True
+    _ledger_room = 1
+
+    @abstractmethod
+    def make_formula(self) -> tuple[Any, Ruler]: ...
+
+    def make_ledger(self, plan: Plan, room: int) -> Any:
+        """`room` starts at 1, and rises each time that the ledger runs out."""
+        return empty_list(0)
+
+    def prepare(self) -> None:
+        self.formula, self.ruler = self.make_formula()
+        #: From the last followed scan, which keeps it current.
+        self._crowd: _Crowd | None = None
+
+    def survey(self, plan: Plan) -> np.ndarray:
+        blocks = self.blocks(plan)
+        return blocks.plan_totals() if blocks else self.scan(plan).totals
+
+    def stand(self, plan: Plan) -> Scan:
+        scan = self.scan(plan)
+        self._crowd = _Crowd(scan.plan, scan.crowded)
+        return scan
+
+    def scan(self, plan: Plan) -> Scan:
+        plan = plan._replace(alike=plan.alike or not self.sums_pairs)
+        threads = (
+            1 if plan.followed else min(usable_cores(), int(self.points.tiles_used[0]) // _TILES_PER_THREAD)
+        )
+        while (scan := self._sweep(plan, lambda: self.make_ledger(plan, self._ledger_room), threads)).spoiled[
+            0
+        ]:
+            self._ledger_room *= 4
+        return scan
+
+    def blocks(self, plan: Plan) -> Blocks | None:
+        """The base's partition, if all the plan's features split the rows into blocks of equals."""
+        named = np.concatenate((plan.base, plan.extras, plan.rest))
+        crisp = are_crisp(self.points, self.ruler.reach, named)
+        return Blocks(self.points, self.ruler.reach, plan, named, self.formula.unit) if crisp else None
+
+    def listed(self, plan: Plan) -> ListedPairs | None:
+        """The pairs that count on the base, with the extras left open, unless they are too many to keep."""
+        if not (self.sums_pairs and sums_fit(self.points, self.formula.unit)):
+            return None
+        tiles = int(self.points.tiles_used[0])
+        scan = self._sweep(Plan(plan.base, alike=plan.alike), lambda: empty_list(tiles), threads=1)
+        return None if scan.spoiled[0] else ListedPairs(scan, plan.extras, scan.totals[BASE])
+
+    def _sweep(self, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
+        points, crowd, threads = self.points, self._crowd, max(threads, 1)
+        index = indexes.index_of(points, plan.base, self.ruler.reach, lenient=plan.removals > 0)
+        suspects = points.occupied
+        if crowd and _narrows(plan, crowd.plan):
+            suspects, threads = crowd.crowded, 1
+
+        def share(first: int) -> Scan:
+            own_index = indexes.with_own_scratch(index) if first else index
+            mutual = plan.followed or self.sums_pairs
+            scan = empty_scan(plan, points, own_index, self.formula, self.ruler, new_ledger(), mutual)
+            sweep(scan, suspects, first, threads)
+            return scan
+
+        whole, *others = shares = in_threads(share, range(threads), threads)
+        if others:
+            whole.totals[:] = summed([scan.totals for scan in shares])
+        return whole
+
+
+def _narrows(plan: Plan, earlier: Plan) -> bool:
+    """Whether each subset holds one of the earlier plan's, so that no new pair can count."""
+    base = plan.base.tolist()
+    fixed = earlier.base[: len(earlier.base) - earlier.removals].tolist()
+    return (
+        earlier.alike >= plan.alike
+        and set(earlier.base.tolist()) <= set(base)
+        and set(fixed) <= set(base[: len(base) - plan.removals])
+    )
