@@ -85,13 +85,21 @@ def _hold(contents: Any) -> Any:
     return _Handle(contents)
 
 
+_BOUND: dict[tuple[Any, int], Callable[..., Any]] = {}
+
+
 def bind(target: Any, contents: tuple[Any, ...], integers: int) -> Callable[..., Any]:
     """Fixes a kernel's first argument, which it reads as `handle.contents`. The others are integers.
 
     Passing arrays one by one costs microseconds a call, more than most events do.
     """
     handle = _hold(contents)
-    return partial(target.compile((numba.typeof(handle), *[types.int64] * integers)), handle)
+    handle_type = handle._numba_type_
+    # Types are interned, and hashing one walks all its fields.
+    key = target, id(handle_type)
+    if key not in _BOUND:
+        _BOUND[key] = target.compile((handle_type, *[types.int64] * integers))
+    return partial(_BOUND[key], handle)
 
 
 def usable_cores() -> int:

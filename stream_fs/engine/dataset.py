@@ -48,8 +48,6 @@ class Dataset:
     def _start(self, settings: Settings, limits: Limits) -> None:
         self._table = Table(settings, limits, logs=method_class(settings.method).follows_changes)
         self._reviewer = Reviewer(self.name, self._table)
-        self._reviewer.recalibrate()
-        self._table.request_calibration()
         self._driver = Driver(self._table, self._reviewer)
 
     def add(self, id: RowId, values: Mapping[str, Any], label: Any = None) -> Update | None:
@@ -118,14 +116,14 @@ class Dataset:
 
     def measure(self, features: Iterable[str] | None = None) -> dict[str, float]:
         """The method's measure of these features, or of all that are not ignored."""
-        table = self._table
+        table, method = self._table, self._reviewer.calibrated_method()
         if features is None:
-            return self._reviewer.method.measure(tuple(table.usable.nonzero()[0].tolist()))
+            return method.measure(tuple(table.usable.nonzero()[0].tolist()))
         names = [features] if isinstance(features, str) else list(features)
         for name in names:
             if name not in table.edits.positions:
                 raise EventError(f"dataset {self.name!r} has no column {quoted(name)}")
-        return self._reviewer.method.measure(tuple(sorted({table.edits.positions[name] for name in names})))
+        return method.measure(tuple(sorted({table.edits.positions[name] for name in names})))
 
     @property
     def reduct(self) -> tuple[str, ...]:
@@ -285,13 +283,15 @@ class Dataset:
         return cls.from_state(states[0], rules)
 
     def state(self) -> dict[str, Any]:
+        # This one comes first, as it may calibrate the table.
+        reduct = self._reviewer.state()
         return {
             "name": self.name,
             "first_settings": self._first_settings,
             "settings": self.settings,
             "limits": self.limits,
             "table": self._table.state(),
-            "reduct": self._reviewer.state(),
+            "reduct": reduct,
         }
 
     @classmethod

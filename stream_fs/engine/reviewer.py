@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_fs.messages.updates import Reason, Update
 from stream_fs.methods import method_class
-from stream_fs.methods.protocol import Explanation, Reduct
+from stream_fs.methods.protocol import Explanation, Method, Reduct
 from stream_fs.table.table import Table
 
 
@@ -30,6 +30,7 @@ class Reviewer:
         """Takes up the table's settings. The next review selects from nothing."""
         self.method = method_class(self.table.settings.method)(self.table.settings, self.table)
         self._reduct: Reduct = ()
+        self._calibrated = False
 
     def adopt(self, version: int, features: Iterable[str]) -> None:
         self.version, self.features = version, tuple(features)
@@ -40,9 +41,18 @@ class Reviewer:
         table = self.table
         table.recalibrate()
         self.method.recalibrate()
+        self._calibrated = True
         self._reduct = tuple(
             feature for feature in self._reduct if table.usable[feature] or feature in table.keep
         )
+
+    def calibrated_method(self) -> Method:
+        """For use between events. A calibration that is made here is made again at the next event."""
+        if not self._calibrated:
+            self.table.request_calibration()
+            self.recalibrate()
+            self.table.request_calibration()
+        return self.method
 
     def review(self, *, thorough: bool = False, report: bool = False) -> Update | None:
         """Reviews the table as it stands. Gives an update if the reduct changes, or for a report."""
@@ -118,13 +128,16 @@ class Reviewer:
         return "every labelled row has the same label" if classes else "no row has a label"
 
     def state(self) -> dict[str, Any]:
-        return {"version": self.version, "features": self.features, "method": self.method.state()}
+        return {
+            "version": self.version,
+            "features": self.features,
+            "method": self.calibrated_method().state(),
+        }
 
     def restore(self, state: dict[str, Any], *, same_rules: bool) -> None:
         self.adopt(state["version"], state["features"])
         if same_rules:
             self.method.restore(state["method"])
+            self._calibrated = True
         else:
-            self.table.request_calibration()
-            self.recalibrate()
-            self.table.request_calibration()
+            self.calibrated_method()

@@ -1,5 +1,6 @@
-"""A pandas or Polars frame as one block. Columns of numbers reach the engine without a copy."""
+"""A pandas or Polars frame as one block. A large one's columns of floats reach the engine without a copy."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from stream_fs.files.options import TableOptions
 from stream_fs.files.table import Roles, keys
 from stream_fs.messages.blocks import Block
 
+_COPIED_CELLS = 2**21
+
 
 def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) -> tuple[Block, Roles]:
     if isinstance(frame, pl.LazyFrame):
@@ -20,10 +23,12 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
     if isinstance(frame, pl.DataFrame):
         columns, categorical = frame.to_dict(), categorical_columns(frame.schema)
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        columns = {str(name): series for name, series in frame.items()}
+        names = [str(name) for name in frame.columns.tolist()]
+        whole = options.id is None and _is_small_and_numeric(frame)
+        parts = frame.to_numpy(np.float64).T if whole else (series for _, series in frame.items())
+        columns = dict(zip(names, parts, strict=True))
         categorical = [name for name, series in columns.items() if hasattr(series.dtype, "categories")]
-        if len(columns) != len(frame.columns):
-            names = [str(name) for name in frame.columns]
+        if len(columns) != len(names):
             raise InputError(f"more than one column is named {max(names, key=names.count)!r}")
     else:
         raise InputError(f"a table must be a path, or a pandas or Polars frame, not {type(frame).__name__}")
@@ -47,6 +52,13 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
     return Block(ids, cleaned, labels), roles
 
 
+def _is_small_and_numeric(frame: Any) -> bool:
+    """Such a frame is quicker to copy whole than to take apart into series."""
+    return math.prod(frame.shape) <= _COPIED_CELLS and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes.values
+    )
+
+
 def _as_polars(name: str, series: Any) -> pl.Series:
     if isinstance(series, pl.Series):
         return series
@@ -56,6 +68,8 @@ def _as_polars(name: str, series: Any) -> pl.Series:
 
 
 def _from_pandas(name: str, series: Any, cleaner: Cleaner) -> Cleaned:
+    if isinstance(series, np.ndarray):
+        return cleaner.numbers(name, series)
     dtype = series.dtype
     if dtype.kind in "biuf":
         numbers = (

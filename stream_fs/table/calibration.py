@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_fs.compiled import Record, inner, kernel
+from stream_fs.compiled import Record, in_threads, inner, kernel, usable_cores
 from stream_fs.compiled.lanes import LINE
 from stream_fs.messages.settings import ColumnSettings, Settings
 from stream_fs.table import scales as kinds
@@ -27,7 +27,9 @@ FEW_CODES = 20
 #: A column is fitted again once one row in this many has brought a value off its scale.
 OFF_SCALE_SHARE = 8
 FEWEST_IDENTIFIED = 8
+#: Each thread sorts a copy of about this many cells at a time.
 _SORTED_CELLS = 2**21
+_MOST_THREADS = 4
 
 _INFERRED, _KEPT, _NUMERIC, _CATEGORICAL, _IGNORE = range(5)
 _DECLARED = {None: _INFERRED, "numeric": _NUMERIC, "categorical": _CATEGORICAL, "ignore": _IGNORE}
@@ -57,28 +59,39 @@ def calibrate(
         )
         ranges[position] = column.range or np.nan
 
-    columns["room"][positions] = 0
-    knots, levels = _packed(columns, scales.knots, scales.levels)
-    all_knots, all_levels, used = [knots], [levels], len(knots)
-    step = max(8, _SORTED_CELLS // max(1, len(slots)))
-    for first in range(0, len(positions), step):
-        some = positions[first : first + step]
+    def fit(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = _transposed(cells, slots, some)
         values.sort(axis=1)
-        knots, levels = _fit(columns, some, values, declared, ranges, settings.scale == "rank", used)
-        all_knots.append(knots)
-        all_levels.append(levels)
-        used += len(knots)
-    return Scales(columns, np.concatenate(all_knots), np.concatenate(all_levels))
+        return _fit(columns, some, values, declared, ranges, settings.scale == "rank")
+
+    step = max(2, _SORTED_CELLS // max(1, len(slots)))
+    groups = [positions[first : first + step] for first in range(0, len(positions), step)]
+    runs = in_threads(fit, groups, min(usable_cores(), _MOST_THREADS))
+    knots, levels = map(np.concatenate, zip(*runs, strict=True))
+    return _packed(columns, positions, scales, knots, levels)
 
 
-def _packed(columns: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Closes the gaps between the columns' runs of knots."""
-    room = columns["room"].astype(np.int64)
-    starts = np.cumsum(room) - room
-    kept = np.repeat(columns["start"] - starts, room) + np.arange(room.sum())
-    columns["start"] = starts
-    return knots[kept], levels[kept]
+@kernel
+def _packed(
+    columns: np.ndarray, fitted: np.ndarray, old: Scales, new_knots: np.ndarray, new_levels: np.ndarray
+) -> Scales:
+    """Lays each column's run of knots after the last: the next new run if it was fitted, else its old one."""
+    size = 0
+    for column in columns:
+        size += column.room
+    knots, levels = np.empty(size), np.empty((size, 3), np.int16)
+    end = new_start = taken = 0
+    for position, column in enumerate(columns):
+        from_knots, from_levels, start = old.knots, old.levels, column.start
+        if taken < len(fitted) and fitted[taken] == position:
+            from_knots, from_levels, start = new_knots, new_levels, new_start
+            new_start, taken = new_start + column.room, taken + 1
+        for place in range(column.room):
+            knots[end + place] = from_knots[start + place]
+            for level in range(3):
+                levels[end + place, level] = from_levels[start + place, level]
+        column.start, end = end, end + column.room
+    return Scales(columns, knots, levels)
 
 
 @kernel
@@ -99,7 +112,6 @@ def _fit(
     declared: np.ndarray,
     ranges: np.ndarray,
     by_rank: bool,
-    first_knot: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = values.shape[1]
     most = len(positions) * min(2 * rows + 5 * LINE, MAX_CATEGORIES)
@@ -108,7 +120,7 @@ def _fit(
     used = 0
     for place, position in enumerate(positions):
         column = columns[position]
-        column.start, column.size, column.room, column.stray_text = first_knot + used, 0, 0, 0
+        column.size, column.room, column.stray_text = 0, 0, 0
         column.low, column.high, column.patience = np.inf, -np.inf, rows // OFF_SCALE_SHARE
         size = _count_distinct(values[place], distinct, counts)
         column.kind = _classify(column, distinct[:size], counts[:size], rows, declared[position])

@@ -61,6 +61,10 @@ def check_labels(distinct: np.ndarray, numeric: bool, limit: int) -> None:
         )
 
 
+def no_classes(*, numeric: bool) -> Classes:
+    return Classes(numeric, np.zeros(0), np.zeros(0, np.int16), np.zeros(0, np.int64))
+
+
 def fit_classes(labels: np.ndarray, label_type: str | None, limit: int) -> Classes:
     """Classes for these labels, with no rows counted yet."""
     distinct, counts = np.unique(labels[~np.isnan(labels)], return_counts=True)

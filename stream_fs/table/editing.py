@@ -141,15 +141,18 @@ def _write(table: Arrays, record: int, slot: int, whole: bool) -> int:
         counters.label_patience -= 1
         counters.pending |= FIT_CLASSES * (counters.label_patience < 0)
 
-    for position in range(len(table.scales.columns)):
-        cell = table.cells[record, edits.CELLS + position]
-        if cell == UNCHANGED:
-            if not is_new:
-                continue
-            cell = np.nan
-        rows.cells[slot, position] = cell
-        if notice(table.scales, position, cell):
-            counters.pending |= FIT_COLUMNS
+    given, cells = table.cells[record, edits.CELLS :], rows.cells[slot]
+    if counters.pending & FIT_ALL:
+        # Every column is about to be fitted again, so none needs to see its cell.
+        for position in range(len(table.scales.columns)):
+            unnamed = np.nan if is_new else cells[position]
+            cells[position] = unnamed if given[position] == UNCHANGED else given[position]
+    else:
+        for position in range(len(table.scales.columns)):
+            if is_new or given[position] != UNCHANGED:
+                cell = cells[position] = np.nan if given[position] == UNCHANGED else given[position]
+                if notice(table.scales, position, cell):
+                    counters.pending |= FIT_COLUMNS
     table.lookup.on_grid[slot] = False
     _account(table, slot, 1)
     return DONE

@@ -72,7 +72,8 @@ def lookup_for(rows: Rows, slots: int) -> Lookup:
         np.empty(rows.cells.shape, np.int16),
         np.zeros(capacity, np.bool_),
     )
-    _register_all(lookup, rows.keys, rows.label_codes[:slots])
+    if slots:
+        _register_all(lookup, rows.keys, rows.label_codes[:slots])
     return lookup
 
 

@@ -12,7 +12,7 @@ from stream_fs.messages.settings import Settings
 from stream_fs.table import editing
 from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.changes import empty_changes
-from stream_fs.table.classes import Classes, fit_classes, with_labels
+from stream_fs.table.classes import Classes, fit_classes, no_classes, with_labels
 from stream_fs.table.edits import CONTINUED, NOTHING, Edits
 from stream_fs.table.rows import COUNTERS, FREE, NONE, Rows, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, COLUMN, EMPTY, WHY_IGNORED, Scales
@@ -72,7 +72,7 @@ class Table:
         return self._classes.numeric
 
     def slots(self) -> np.ndarray:
-        return np.flatnonzero(self.label_codes != FREE)
+        return (self.label_codes != FREE).nonzero()[0]
 
     def grid(self, slots: np.ndarray) -> np.ndarray:
         """These rows as integers: 0 to GRID if numeric, a code if categorical, or MISSING."""
@@ -114,7 +114,7 @@ class Table:
         counters = self.counters
         counters["slots"], counters["held"], counters["free"], counters["ends"] = 0, 0, NONE, NONE
         self.request_calibration()
-        self._classes = fit_classes(np.zeros(0), self.settings.label_type, self.limits.classes)
+        self._classes = no_classes(numeric=self.settings.label_type == "numeric")
         self._rows = empty_rows(0, 0)
         self._move(16, len(self.names))
         self._describe_columns()
@@ -139,9 +139,10 @@ class Table:
             if width > self._rows.cells.shape[1]:
                 self._move(len(self._rows.labels), width + len(self.names) // 4)
             self._rows.cells[: self.counters["slots"], len(self.names) : width] = np.nan
-            columns = np.zeros(added, COLUMN)
+            columns = np.zeros(width, COLUMN)
             columns["kind"], columns["patience"] = EMPTY, -1
-            self._scales = self._scales._replace(columns=np.concatenate([self._scales.columns, columns]))
+            columns[: len(self.names)] = self._scales.columns
+            self._scales = self._scales._replace(columns=columns)
             self.names = list(edits.names)
             self.counters["pending"] |= editing.FIT_COLUMNS
         self._rebind()
@@ -154,7 +155,9 @@ class Table:
 
     def admit_labels(self, labels: np.ndarray) -> None:
         """Makes classes for these labels. Raises, and changes nothing, if there can be none."""
-        classes = with_labels(self._classes, labels, self.settings.label_type, self.limits.classes)
+        classes = None
+        if self.labelled or not self.counters["pending"] & editing.FIT_ALL:
+            classes = with_labels(self._classes, labels, self.settings.label_type, self.limits.classes)
         if classes is None:
             self._fit_classes(self.settings.label_type, labels)
             self.counters["pending"] |= editing.FIT_CLASSES
@@ -166,7 +169,7 @@ class Table:
         """Does the fitting that is pending."""
         pending, columns = self.counters["pending"], self._scales.columns
         everything = bool(pending & editing.FIT_ALL)
-        positions = np.flatnonzero((columns["patience"] < 0) | everything)
+        positions = ((columns["patience"] < 0) | everything).nonzero()[0]
         if len(positions):
             self._scales = calibrate(
                 self._scales, self._rows.cells, self.slots(), positions, self.names, self.settings
@@ -186,7 +189,7 @@ class Table:
         """A `lenient` fit cannot fail: labels that the table already holds keep their type if they must."""
         labels = self._rows.labels[: self.counters["slots"]]
         try:
-            self._classes = fit_classes(np.append(labels, expected), label_type, self.limits.classes)
+            self._classes = fit_classes(np.concatenate((labels, expected)), label_type, self.limits.classes)
         except EventError:
             if not lenient:
                 raise
@@ -205,12 +208,12 @@ class Table:
         )
         self.ignored = {
             self.names[position]: WHY_IGNORED[columns["kind"][position]]
-            for position in np.flatnonzero(~self.usable).tolist()
+            for position in (~self.usable).nonzero()[0].tolist()
             if position not in self.keep
         }
         self.notes = tuple(
             f"column {self.names[position]!r} holds numbers, so its cells of text count as missing"
-            for position in np.flatnonzero(columns["stray_text"] * self.usable).tolist()
+            for position in (columns["stray_text"] * self.usable).nonzero()[0].tolist()
         ) + tuple(
             f"column {name!r} is to be kept, but no row has named it"
             for name in kept

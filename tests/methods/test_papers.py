@@ -150,7 +150,7 @@ def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
     count_calls(monkeypatch, surveyor.Blocks, "with_each", routes)
     assert updates() == expected
     assert routes["with_each"]
-    monkeypatch.setattr(surveyor, "are_crisp", lambda *_: False)
+    monkeypatch.setattr(surveyor.CrispFeatures, "cover", lambda *_: False)
     assert updates() == expected
     pass_by_pass(monkeypatch)
     assert updates() == expected

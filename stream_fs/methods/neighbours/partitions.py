@@ -1,19 +1,21 @@
 """Totals without pairs, where features split the rows into blocks of equals, as complete categories do."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_fs.compiled import inner, kernel, lowest_bit
+from stream_fs.compiled import count_bits, inner, kernel, lowest_bit
 from stream_fs.compiled.lanes import TILE, filled, from_bits, load, maximum, store, to_bits, where
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points, class_at, numbers_of, place_of
+from stream_fs.methods.pairwise.points import Points
 from stream_fs.methods.pairwise.totals import (
     ALIKE,
     ALL,
     BASE,
     CONFLICTS,
     FIRST_VARIANT,
+    KINDS,
     OWN,
     UNLABELLED,
     add,
@@ -48,21 +50,34 @@ def _find_levels(points: Points, feature: int, reach: int, levels: np.ndarray) -
 
 
 @kernel
-def are_crisp(points: Points, reach: np.ndarray, features: np.ndarray) -> bool:
-    """Whether no cell is missing, and numbers take a few values that are out of one another's reach."""
-    levels = np.empty(_MOST_LEVELS, np.int32)
-    for feature in features:
-        if reach[feature] >= 0 and _find_levels(points, feature, reach[feature], levels) < 0:
-            return False
-    for tile in range(points.tiles_used[0]):
-        for feature in features:
-            if to_bits(load(points.cells, (tile, feature, 0)) == MISSING) & points.occupied[tile]:
-                return False
-    return True
+def _count_values(points: Points, reach: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """How many codes each feature needs, or -1 if it is not crisp. A feature that is not usable needs one."""
+    levels, highest, counts = (
+        np.empty(_MOST_LEVELS, np.int32),
+        np.empty(TILE, np.int32),
+        np.empty(len(reach), np.int64),
+    )
+    for feature in range(len(reach)):
+        count = 1
+        if usable[feature] and reach[feature] >= 0:
+            count = _find_levels(points, feature, reach[feature], levels)
+        so_far = filled(0)
+        for tile in range(points.tiles_used[0] if usable[feature] and count > 0 else 0):
+            cells = where(from_bits(points.occupied[tile]), load(points.cells, (tile, feature, 0)), 0)
+            so_far = maximum(so_far, cells)
+            if to_bits(cells == MISSING):
+                count = -1
+                break
+        if reach[feature] < 0 < count:
+            store(highest, 0, so_far)
+            for lane in range(TILE):
+                count = max(count, highest[lane] + 1)
+        counts[feature] = count
+    return counts
 
 
 class _Members(NamedTuple):
-    """The points, in order of class. Column 0 is constant, and the plan's features follow it."""
+    """The points, in order of class. A column is a feature, or the last one, which is constant."""
 
     codes: np.ndarray
     classes: np.ndarray
@@ -70,8 +85,6 @@ class _Members(NamedTuple):
     #: Where each column's values start in `tallies`, and where the last one's end.
     starts: np.ndarray
     tallies: np.ndarray
-    #: Whether blocks of one label are kept, as only the total over pairs of the same label needs them.
-    alike: bool
     #: Scratch for splitting: a member for each block and digit, and whether each block stays.
     leaders: np.ndarray
     stays: np.ndarray
@@ -85,92 +98,98 @@ class _Partition(NamedTuple):
     blocks: np.ndarray
     #: Holds one number: how many members there are.
     size: np.ndarray
+    #: Whether blocks of one label are kept, as only the total over pairs of the same label needs them.
+    alike: bool
 
 
-class Blocks:
-    """A plan's features on one table. `with_each` serves a search that adds the plan's extras."""
+class CrispFeatures:
+    """Those with no missing cell, whose values are out of one another's reach. The points must not change."""
 
-    def __init__(self, points: Points, reach: np.ndarray, plan: Plan, named: np.ndarray, unit: int) -> None:
-        self._plan, self._unit = plan, unit
-        numbers = numbers_of(points)
-        numbers = numbers[points.tile_classes[numbers // TILE].argsort(kind="stable")]
-        self._members = _members_of(points, numbers, named, reach, plan.alike)
-        self._columns = np.empty(len(reach), np.int64)
-        self._columns[named] = np.arange(1, len(named) + 1)
-        self._partition = _first_partition(self._members, len(plan.base) - plan.removals)
+    def __init__(self, points: Points, reach: np.ndarray, usable: np.ndarray, unit: int) -> None:
+        self._points, self._reach, self._unit = points, reach, unit
+        self._value_counts = _count_values(points, reach, usable)
+        self._others = set((self._value_counts < 0).nonzero()[0].tolist())
 
-    def plan_totals(self) -> np.ndarray:
-        plan = self._plan
-        if len(plan.extras):
-            return self.with_each(-1, plan.extras)
+    def cover(self, plan: Plan) -> bool:
+        named = plan.base, plan.extras, plan.rest
+        return not self._others or all(self._others.isdisjoint(features.tolist()) for features in named)
+
+    @cached_property
+    def _members(self) -> _Members:
+        tiles = self._points.tile_classes[: self._points.tiles_used[0]].argsort(kind="stable")
+        return _members_of(self._points, tiles, self._reach, self._value_counts)
+
+    def totals(self, plan: Plan) -> np.ndarray:
+        """Of a plan with no extras."""
         totals = plan.empty_totals()
-        _fill_totals(self._members, self._partition, len(plan.base), plan.removals, self._unit, totals)
+        _fill_totals(self._members, plan, self._unit, totals)
         return totals
+
+    def blocks(self, plan: Plan) -> "Blocks":
+        return Blocks(self._members, _partition_by(self._members, plan.base, plan.alike), self._unit)
+
+
+class Blocks(NamedTuple):
+    """A subset's partition, which serves one search that adds features."""
+
+    members: _Members
+    partition: _Partition
+    unit: int
 
     def with_each(self, added: int, candidates: np.ndarray) -> np.ndarray:
         """Adds a feature to the subset, unless it is -1. Gives its totals, and those with each candidate."""
         totals = empty_totals(len(candidates))
-        column = self._columns[added] if added >= 0 else 0
-        _gain(self._members, self._partition, column, self._columns[candidates], self._unit, totals[ALL:])
-        totals[BASE] = totals[ALL]
+        _gain(self.members, self.partition, added, candidates, self.unit, totals)
         return totals
 
 
 @kernel
-def _members_of(
-    points: Points, numbers: np.ndarray, features: np.ndarray, reach: np.ndarray, alike: bool
-) -> _Members:
-    size, width = len(numbers), len(features) + 1
-    codes, starts = np.zeros((size, width), np.uint16), np.zeros(width + 1, np.int64)
-    classes, copies = np.empty(size, np.int32), np.empty(size, np.int32)
-    for member, point in enumerate(numbers):
-        classes[member], copies[member] = class_at(points, point), points.counts[point]
-        tile, lane = place_of(point)
-        for place in range(len(features)):
-            codes[member, place + 1] = points.cells[tile, np.uint64(features[place]), lane]
-    levels, highest = np.empty(_MOST_LEVELS, np.int32), np.empty(TILE, np.int32)
-    starts[1] = 1
-    for place, feature in enumerate(features):
-        if reach[feature] >= 0:
+def _members_of(points: Points, tiles: np.ndarray, reach: np.ndarray, value_counts: np.ndarray) -> _Members:
+    size, width = 0, len(reach)
+    for tile in tiles:
+        size += count_bits(np.uint64(points.occupied[tile]))
+    codes, starts = np.zeros((size, width + 1), np.uint16), np.zeros(width + 2, np.int64)
+    classes, copies, member = np.empty(size, np.int32), np.empty(size, np.int32), 0
+    for tile in tiles:
+        for lane in range(TILE):
+            if points.counts[tile * TILE + lane]:
+                classes[member], copies[member] = points.tile_classes[tile], points.counts[tile * TILE + lane]
+                for feature in range(width):
+                    codes[member, feature] = points.cells[tile, feature, lane] * (value_counts[feature] > 1)
+                member += 1
+    levels = np.empty(_MOST_LEVELS, np.int32)
+    for feature in range(width):
+        starts[feature + 1] = starts[feature] + max(value_counts[feature], 1)
+        if reach[feature] >= 0 and value_counts[feature] > 1:
             count = _find_levels(points, feature, reach[feature], levels)
             for member in range(size):
                 code = 0
                 for level in levels[:count]:
-                    code += level < codes[member, place + 1]
-                codes[member, place + 1] = code
-        else:
-            so_far = filled(0)
-            for tile in range(points.tiles_used[0]):
-                cells = load(points.cells, (tile, feature, 0))
-                so_far = maximum(so_far, where(from_bits(points.occupied[tile]), cells, 0))
-            store(highest, 0, so_far)
-            count = 0
-            for in_lane in highest:
-                count = max(count, in_lane + 1)
-        starts[place + 2] = starts[place + 1] + count
-    tallies = np.zeros((starts[-1], 3), np.int64)
+                    code += level < codes[member, feature]
+                codes[member, feature] = code
+    starts[-1] = starts[-2] + 1
     scratch = np.empty(size + 2 << _DIGIT, np.uint32), np.empty(size, np.bool_)
-    return _Members(codes, classes, copies, starts, tallies, alike, *scratch)
+    return _Members(codes, classes, copies, starts, np.zeros((starts[-1], 3), np.int64), *scratch)
 
 
 @kernel
-def _first_partition(members: _Members, columns: int) -> _Partition:
-    """By the first so many features. Unlabelled rows meet only each other, so they start as a block apart."""
+def _partition_by(members: _Members, features: np.ndarray, alike: bool) -> _Partition:
+    """Unlabelled rows meet only each other, so they start as a block apart."""
     size = len(members.classes)
-    partition = _Partition(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(1, np.int64))
+    partition = _Partition(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(1, np.int64), alike)
     for member in range(size):
         partition.members[member], partition.blocks[member] = member, members.classes[member] == 0
     partition.size[0] = size
-    _split_by(members, partition, 0, columns + 1)
+    _split_by(members, partition, features)
     return partition
 
 
 @inner
-def _split_by(members: _Members, partition: _Partition, first: int, last: int) -> None:
-    for column in range(first, last):
+def _split_by(members: _Members, partition: _Partition, features: np.ndarray) -> None:
+    for feature in features:
         shift = 0
-        while shift == 0 or members.starts[column + 1] - members.starts[column] > 1 << shift:
-            _split(members, partition, np.uint64(column), shift)
+        while members.starts[feature + 1] - members.starts[feature] > 1 << shift:
+            _split(members, partition, np.uint64(feature), shift)
             shift += _DIGIT
 
 
@@ -185,7 +204,7 @@ def _split(members: _Members, partition: _Partition, column: np.uint64, shift: i
     for at in range(size):
         leader = blocks[at] = members.leaders[blocks[at]]
         class_ = members.classes[order[at]]
-        counts = members.alike | (class_ == 0) | (class_ != members.classes[order[leader]])
+        counts = partition.alike | (class_ == 0) | (class_ != members.classes[order[leader]])
         members.stays[leader] |= counts & (leader != at)
     kept = 0
     for at in range(size):
@@ -255,7 +274,7 @@ def _tally(
 ) -> None:
     """Adds to each of `totals` the partition as it would be if split by each of `columns`."""
     inside, blocks = partition.members[: partition.size[0]], partition.blocks[: partition.size[0]]
-    ends, by_block = np.zeros(len(members.classes) + 1, np.uint32), np.empty_like(inside)
+    ends, by_block = np.zeros(len(members.classes) + 3, np.int64), np.empty_like(inside)
     for block in blocks:
         ends[block + 1] += 1
     for place in range(1, len(ends)):
@@ -267,7 +286,7 @@ def _tally(
     for end in ends:
         if end > begin:
             _tally_block(members, by_block[begin:end], columns, sums, totals)
-            begin = end
+            begin = int(end)
     # Squares count each row with itself. Points outside the blocks still pair with their own copies.
     labelled = unlabelled = 0
     for member, copies in enumerate(members.copies):
@@ -284,7 +303,7 @@ def _tally(
         )
     for place in range(len(columns)):
         add(totals, place, CONFLICTS, 2 * sums[0, place, 1], unit)
-        add(totals, place, ALIKE, (sums[0, place, 0] + labelled) * members.alike, unit)
+        add(totals, place, ALIKE, (sums[0, place, 0] + labelled) * partition.alike, unit)
         add(totals, place, UNLABELLED, sums[1, place, 0] + unlabelled, unit)
 
 
@@ -297,12 +316,15 @@ def _gain(
     unit: int,
     totals: np.ndarray,
 ) -> None:
-    if added:
-        _split_by(members, partition, added, added + 1)
-    columns = np.zeros(len(totals), np.uint64)
-    for place, column in enumerate(candidates):
-        columns[1 + place] = column
-    _tally(members, partition, columns, unit, totals)
+    columns = np.empty(len(candidates) + 1, np.int64)
+    columns[0] = added
+    _split_by(members, partition, columns[: int(added >= 0)])
+    columns[0] = len(members.starts) - 2
+    for place, feature in enumerate(candidates):
+        columns[place + 1] = feature
+    _tally(members, partition, columns.view(np.uint64), unit, totals[ALL:])
+    for kind in range(KINDS):
+        totals[BASE, kind, 0], totals[BASE, kind, 1] = totals[ALL, kind, 0], totals[ALL, kind, 1]
 
 
 @inner
@@ -313,26 +335,28 @@ def _copy(source: _Partition, target: _Partition) -> None:
 
 
 @kernel
-def _fill_totals(
-    members: _Members, fixed: _Partition, size: int, removals: int, unit: int, totals: np.ndarray
-) -> None:
+def _fill_totals(members: _Members, plan: Plan, unit: int, totals: np.ndarray) -> None:
     """Halves the removable features again and again. Each half is left out by splitting by the other."""
-    constant, first, depth = np.zeros(1, np.uint64), size - removals + 1, 0
-    while 1 << depth < removals:
+    removable, depth = plan.base[len(plan.base) - plan.removals :], 0
+    while 1 << depth < plan.removals:
         depth += 1
-    room, sizes = np.empty((depth + 1, 2, len(fixed.members)), np.uint32), np.empty((depth + 1, 1), np.int64)
-    last = _Partition(room[0, 0], room[0, 1], sizes[0])
-    _copy(fixed, last)
-    for variant in range(removals):
+    constant = np.empty(1, np.uint64)
+    constant[0] = len(members.starts) - 2
+    room, sizes = (
+        np.empty((depth + 1, 2, len(members.classes)), np.uint32),
+        np.empty((depth + 1, 1), np.int64),
+    )
+    last = _Partition(room[0, 0], room[0, 1], sizes[0], plan.alike)
+    _copy(_partition_by(members, plan.base[: len(plan.base) - plan.removals], plan.alike), last)
+    for variant in range(plan.removals):
         for level in range(1, depth + 1):
             span = 1 << depth - level
             if variant % span == 0:
-                last = _Partition(room[level, 0], room[level, 1], sizes[level])
-                _copy(_Partition(room[level - 1, 0], room[level - 1, 1], sizes[level - 1]), last)
-                other = variant ^ span
-                _split_by(members, last, first + other, first + min(other + span, removals))
+                last = _Partition(room[level, 0], room[level, 1], sizes[level], plan.alike)
+                _copy(_Partition(room[level - 1, 0], room[level - 1, 1], sizes[level - 1], plan.alike), last)
+                _split_by(members, last, removable[variant ^ span : (variant ^ span) + span])
         _tally(members, last, constant, unit, totals[FIRST_VARIANT + variant :])
-    _split_by(members, last, max(first, size), size + 1)
+    _split_by(members, last, removable[-1:])
     _tally(members, last, constant, unit, totals[BASE:])
-    _split_by(members, last, size + 1, members.codes.shape[1])
+    _split_by(members, last, plan.rest)
     _tally(members, last, constant, unit, totals[ALL:])

@@ -10,11 +10,12 @@ from stream_fs.compiled import in_threads, usable_cores
 from stream_fs.methods.neighbours import index as indexes
 from stream_fs.methods.neighbours.formula import Ruler
 from stream_fs.methods.neighbours.listed import ListedPairs, empty_list, sums_fit
-from stream_fs.methods.neighbours.partitions import Blocks, are_crisp
+from stream_fs.methods.neighbours.partitions import Blocks, CrispFeatures
 from stream_fs.methods.neighbours.scan import Scan, empty_scan, sweep
 from stream_fs.methods.pairwise.plan import Plan
 from stream_fs.methods.pairwise.totals import BASE, summed
 from stream_fs.methods.pairwise.tracker import Tracker
+from stream_fs.table.changes import Changes
 
 #: Below this many tiles for each, threads cost more than they save.
 _TILES_PER_THREAD = 400
@@ -43,10 +44,20 @@ class Surveyor(Tracker):
         self.formula, self.ruler = self.make_formula()
         #: From the last followed scan, which keeps it current.
         self._crowd: _Crowd | None = None
+        self._crisp: CrispFeatures | None = None
+
+    def follow(self, changes: Changes, start: int) -> int:
+        self._crisp = None
+        return super().follow(changes, start)
+
+    def _crisp_features(self) -> CrispFeatures:
+        if self._crisp is None:
+            self._crisp = CrispFeatures(self.points, self.ruler.reach, self.table.usable, self.formula.unit)
+        return self._crisp
 
     def survey(self, plan: Plan) -> np.ndarray:
-        blocks = self.blocks(plan)
-        return blocks.plan_totals() if blocks else self.scan(plan).totals
+        crisp = self._crisp_features()
+        return crisp.totals(plan) if crisp.cover(plan) and not len(plan.extras) else self.scan(plan).totals
 
     def stand(self, plan: Plan) -> Scan:
         scan = self.scan(plan)
@@ -66,9 +77,8 @@ class Surveyor(Tracker):
 
     def blocks(self, plan: Plan) -> Blocks | None:
         """The base's partition, if all the plan's features split the rows into blocks of equals."""
-        named = np.concatenate((plan.base, plan.extras, plan.rest))
-        crisp = are_crisp(self.points, self.ruler.reach, named)
-        return Blocks(self.points, self.ruler.reach, plan, named, self.formula.unit) if crisp else None
+        crisp = self._crisp_features()
+        return crisp.blocks(plan) if crisp.cover(plan) else None
 
     def listed(self, plan: Plan) -> ListedPairs | None:
         """The pairs that count on the base, with the extras left open, unless they are too many to keep."""

@@ -33,6 +33,7 @@ class Tracker(Method):
         self.order: Reduct = ()
         self.removals = 0
         self._streaming = False
+        self._drop_standing()
 
     def radius_or(self, default: float) -> float:
         return default if self.settings.radius is None else self.settings.radius
