@@ -31,6 +31,11 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return room[start : start + size].view(dtype).reshape(shape)
 
 
+def padded(count: int) -> int:
+    """Rounded up to whole runs of lanes."""
+    return count + -count % TILE
+
+
 class _LanesType(types.Type):
     def __init__(self, dtype: types.Type, count: int) -> None:
         self.dtype, self.count = dtype, count

@@ -20,7 +20,7 @@ from stream_fs.compiled.lanes import (
     where,
 )
 from stream_fs.methods.multiset.agreement import Agreement, Probe, disagreeing, probe_of, value_of
-from stream_fs.methods.pairwise.points import Points, class_at
+from stream_fs.methods.pairwise.points import Points, chunks_used, class_at
 
 
 class Finder(NamedTuple):
@@ -61,11 +61,6 @@ class Nearest(NamedTuple):
 @inner
 def any_of(bitmap: Lanes) -> bool:
     return to_bits(bitmap != 0) != 0
-
-
-@inner
-def chunks_used(points: Points) -> int:
-    return (points.tiles_used[0] + CHUNK - 1) // CHUNK
 
 
 @inner

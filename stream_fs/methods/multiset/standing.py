@@ -20,7 +20,6 @@ from stream_fs.methods.multiset.nearest import (
     Finder,
     Nearest,
     aim,
-    chunks_used,
     compared,
     count_gaps,
     count_points,
@@ -33,7 +32,7 @@ from stream_fs.methods.multiset.nearest import (
 )
 from stream_fs.methods.multiset.survey import group_end, grouped
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points, class_at, lane_bit
+from stream_fs.methods.pairwise.points import Points, chunks_used, class_at, lane_bit
 from stream_fs.methods.pairwise.totals import (
     ALL,
     BASE,

@@ -96,8 +96,8 @@ class WithinRadius(NamedTuple):
 class Ledger:
     """Keeps more of a scan than its sums over pairs."""
 
-    def meet(self: Any, scan: Any, subset: int, tile: int, lanes: np.uint64, gaps: Lanes, visit: Any) -> None:
-        """On this subset, the visiting rows have neighbours in these lanes of a tile, if in any."""
+    def meet(self: Any, scan: Any, visit: Any, tile: int, lanes: np.uint64, on_base: Lanes) -> None:
+        """The visiting rows may have neighbours in these lanes. `scan.lanes` says on which subsets."""
 
     def close(self: Any, scan: Any, visit: Any) -> None:
         """The visiting rows have been compared with every tile."""

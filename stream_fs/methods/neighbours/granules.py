@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, lowest_bit
-from stream_fs.compiled.lanes import TILE, Lanes
+from stream_fs.compiled.lanes import TILE, Lanes, filled, load, padded, store, to_bits
 from stream_fs.methods.neighbours.formula import Ledger
 from stream_fs.methods.neighbours.scan import Scan, Visit
 from stream_fs.methods.pairwise.plan import Plan
@@ -14,7 +14,6 @@ from stream_fs.methods.pairwise.totals import FIRST_VARIANT, OWN, add, times_log
 
 #: Label counts that are set aside at first for granules of mixed labels. Unused ones cost no memory.
 POOL_COUNTS = 2**26
-_SIZE, _MIX = range(2)
 _NEVER_USED, _FIRST_FREE = range(2)
 
 
@@ -28,18 +27,17 @@ class _Pool(NamedTuple):
 class _Fields(NamedTuple):
     #: Each point's line in `granules`. A single row that has had no neighbour needs none.
     line_of: np.ndarray
-    #: For each subset, the granule's _SIZE and, unless all of it has the point's label, its _MIX.
+    #: The granule's size on each subset. Then, on each where it has other labels, its line in `mixes`.
     granules: _Pool
-    #: A count for each label, one line for each _MIX.
+    #: A count for each label.
     mixes: _Pool
 
 
 class Granules(_Fields, Ledger):
-    def meet(self, scan: Scan, subset: int, tile: int, lanes: np.uint64, gaps: Lanes, visit: Visit) -> None:
-        if scan.mutual:
-            while lanes:
-                _change_granule(self, scan, subset, tile * TILE + lowest_bit(lanes), visit)
-                lanes &= lanes - np.uint64(1)
+    def meet(self, scan: Scan, visit: Visit, tile: int, lanes: np.uint64, on_base: Lanes) -> None:
+        while lanes and scan.mutual:
+            _change_granules(self, scan, visit, tile * TILE + lowest_bit(lanes))
+            lanes &= lanes - np.uint64(1)
 
     def close(self, scan: Scan, visit: Visit) -> None:
         # A point's granules are stored as its first copy enters, and given up as its last one leaves.
@@ -50,7 +48,7 @@ class Granules(_Fields, Ledger):
             for subset in range(len(scan.totals)):
                 _book_granule(self, scan, subset, visit, line)
         if visit.whole and visit.copies < 0:
-            _forget(self, visit.point)
+            _forget(self, scan, visit.point)
 
 
 def empty_granules(points: Points, plan: Plan, room: int) -> Granules:
@@ -58,7 +56,7 @@ def empty_granules(points: Points, plan: Plan, room: int) -> Granules:
     subsets = FIRST_VARIANT + plan.removals + len(plan.extras)
     return Granules(
         np.zeros(capacity, np.int32),
-        _empty_pool(capacity, 2 * subsets),
+        _empty_pool(capacity, 2 * padded(subsets)),
         _empty_pool(min(capacity * subsets, room * POOL_COUNTS // classes), classes),
     )
 
@@ -81,7 +79,7 @@ def _claim(pool: _Pool, scan: Scan) -> int:
 
 
 @inner
-def _release(pool: _Pool, line: int) -> None:
+def _release(pool: _Pool, line: Any) -> None:
     if line:
         pool.lines[line, 0], pool.ends[_FIRST_FREE] = pool.ends[_FIRST_FREE], line
 
@@ -91,16 +89,17 @@ def _line_for(ledger: Granules, scan: Scan, point: int) -> np.int64:
     line = np.int64(ledger.line_of[point])
     if not line:
         line = ledger.line_of[point] = _claim(ledger.granules, scan)
-        for at in range(0, ledger.granules.lines.shape[1], 2):
-            ledger.granules.lines[line, at + _SIZE], ledger.granules.lines[line, at + _MIX] = 1, 0
+        for at in range(0, len(scan.lanes), TILE):
+            store(ledger.granules.lines, (line, at), filled(1))
+            store(ledger.granules.lines, (line, len(scan.lanes) + at), filled(0))
     return line
 
 
 @inner
-def _forget(ledger: Granules, point: int) -> None:
+def _forget(ledger: Granules, scan: Scan, point: int) -> None:
     line, ledger.line_of[point] = ledger.line_of[point], 0
-    for at in range(0, ledger.granules.lines.shape[1] if line else 0, 2):
-        _release(ledger.mixes, ledger.granules.lines[line, at + _MIX])
+    for subset in range(len(scan.totals) if line else 0):
+        _release(ledger.mixes, ledger.granules.lines[line, len(scan.lanes) + subset])
     _release(ledger.granules, line)
 
 
@@ -119,31 +118,44 @@ def _book_granule(ledger: Granules, scan: Scan, subset: int, visit: Visit, line:
         for class_ in range(len(scan.met)):
             ledger.mixes.lines[mix, class_] = alike if class_ == visit.class_ else scan.met[class_, subset]
     if line:
-        ledger.granules.lines[line, 2 * subset + _SIZE], ledger.granules.lines[line, 2 * subset + _MIX] = (
-            size,
-            mix,
-        )
+        granule = ledger.granules.lines[line]
+        granule[subset], granule[len(scan.lanes) + subset] = size, mix
 
 
 @inner
-def _change_granule(ledger: Granules, scan: Scan, subset: int, point: int, visit: Visit) -> None:
-    """The visitor enters or leaves a point's granule."""
-    class_ = class_at(scan.points, point)
-    granule, mixes = ledger.granules.lines[_line_for(ledger, scan, point), 2 * subset :], ledger.mixes.lines
-    size, mix = granule[_SIZE], np.int64(granule[_MIX])
-    granule[_SIZE] = size + visit.copies
+def _change_granules(ledger: Granules, scan: Scan, visit: Visit, point: int) -> None:
+    """The visitor enters or leaves a point's granules. Those that keep to one label change only in size."""
+    lines, line = ledger.granules.lines, _line_for(ledger, scan, point)
+    for at in range(0, len(scan.lanes), TILE):
+        inside = load(scan.lanes, at) >> point % TILE & 1
+        mixed = to_bits(inside != 0)
+        if class_at(scan.points, point) == visit.class_:
+            mixed &= to_bits(load(lines, (line, len(scan.lanes) + at)) != 0)
+        while mixed:
+            _change_mix(ledger, scan, visit, point, line, at + lowest_bit(mixed))
+            mixed &= mixed - np.uint64(1)
+        store(lines, (line, at), load(lines, (line, at)) + inside * visit.copies)
+
+
+@inner
+def _change_mix(ledger: Granules, scan: Scan, visit: Visit, point: int, line: Any, subset: int) -> None:
+    granule, mixes, class_ = (
+        ledger.granules.lines[np.uint64(line)],
+        ledger.mixes.lines,
+        class_at(scan.points, point),
+    )
+    at_mix = np.uint64(len(scan.lanes) + subset)
+    size, mix = granule[np.uint64(subset)], np.uint64(granule[at_mix])
     if not mix:
-        if class_ == visit.class_:
-            return
-        mix = granule[_MIX] = _claim(ledger.mixes, scan)
+        mix = granule[at_mix] = np.uint64(_claim(ledger.mixes, scan))
         for other in range(mixes.shape[1]):
             mixes[mix, other] = size * (other == class_)
-    count = mixes[mix, visit.class_]
-    mixes[mix, visit.class_] = count + visit.copies
+    count = mixes[mix, np.uint64(visit.class_)]
+    mixes[mix, np.uint64(visit.class_)] = count + visit.copies
     change = (
         times_log(size + visit.copies) - times_log(size) - times_log(count + visit.copies) + times_log(count)
     )
-    add(scan.totals, subset, OWN, change, scan.points.counts[point])
-    if mixes[mix, class_] == size + visit.copies:
+    add(scan.totals, np.uint64(subset), OWN, change, scan.points.counts[np.uint64(point)])
+    if mixes[mix, np.uint64(class_)] == size + visit.copies:
         _release(ledger.mixes, mix)
-        granule[_MIX] = 0
+        granule[at_mix] = 0

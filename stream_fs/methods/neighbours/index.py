@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import CHUNK, aligned_zeros, load, load_chunk, store, to_bits
-from stream_fs.methods.pairwise.points import Points, cell_of, lane_bit, place_of
+from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, lane_bit, place_of
 from stream_fs.table.scales import GRID, MISSING
 
 BINS = 32
@@ -26,25 +26,31 @@ class Index(NamedTuple):
     near: np.ndarray  # chunk, place in `features`, bin, tile in the chunk
     #: Whether a point may be out of reach on one feature.
     lenient: bool
-    # Scratch for one point: its bins, and its candidates in one chunk.
-    bins: np.ndarray
+    #: Scratch for one point: how many bitmaps apply to it, and where each starts within a chunk.
+    starts: np.ndarray
+    #: Scratch: its candidates in one chunk.
     candidates: np.ndarray
 
 
-def index_of(points: Points, features: np.ndarray, reach: np.ndarray, lenient: bool) -> Index:
+def index_of(
+    points: Points, features: np.ndarray, reach: np.ndarray, lenient: bool, current: Index | None
+) -> Index:
+    """Takes the bitmaps that it can from an index that is `current` for these points."""
     features = features[reach[features] < GRID][:MOST_FEATURES]
     near = aligned_zeros((len(points.cells) // CHUNK, len(features), BINS, CHUNK), np.uint16)
-    index = Index(
-        features, reach[features], near, lenient, np.empty_like(features), np.empty(CHUNK, np.uint16)
-    )
+    index = Index(features, reach[features], near, lenient, *_scratch())
     if len(features):
-        _fill(index, points)
+        _fill(index, points, *((current.features, current.near) if current else (features[:0], near)))
     return index
 
 
 def with_own_scratch(index: Index) -> Index:
     """The same bitmaps, for another thread to search."""
-    return index._replace(bins=index.bins.copy(), candidates=index.candidates.copy())
+    return Index(*index[:-2], *_scratch())
+
+
+def _scratch() -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(MOST_FEATURES + 1, np.int64), np.empty(CHUNK, np.uint16)
 
 
 @inner
@@ -66,37 +72,57 @@ def toggle(index: Index, points: Points, point: int) -> None:
 
 
 @kernel
-def _fill(index: Index, points: Points) -> None:
+def _fill(index: Index, points: Points, known_features: np.ndarray, known: np.ndarray) -> None:
+    for place, feature in enumerate(index.features):
+        for known_place, known_feature in enumerate(known_features):
+            if known_feature == feature:
+                for chunk in range(chunks_used(points)):
+                    for bin_ in range(BINS):
+                        store(
+                            index.near,
+                            (chunk, place, bin_, 0),
+                            load_chunk(known, (chunk, known_place, bin_, 0)),
+                        )
+                break
+        else:
+            _mark_all(index, points, place)
+
+
+@inner
+def _mark_all(index: Index, points: Points, place: int) -> None:
     """As `toggle` for every point, a tile at a time."""
     for tile in range(points.tiles_used[0]):
-        for place in range(len(index.features)):
-            cells, reach = load(points.cells, (tile, index.features[place], 0)), index.reach[place]
-            first = last = cells & (BINS - 1)
-            if reach >= 0:
-                first, last = (cells - reach) * _BINS_PER_STEP >> 16, (cells + reach) * _BINS_PER_STEP >> 16
-            missing = to_bits(cells == MISSING)
-            for bin_ in range(BINS):
-                near = to_bits((first <= bin_) & (bin_ <= last)) | missing
-                index.near[tile // CHUNK, place, bin_, tile % CHUNK] = near & points.occupied[tile]
+        cells, reach = load(points.cells, (tile, index.features[place], 0)), index.reach[place]
+        first = last = cells & (BINS - 1)
+        if reach >= 0:
+            first, last = (cells - reach) * _BINS_PER_STEP >> 16, (cells + reach) * _BINS_PER_STEP >> 16
+        missing, occupied = to_bits(cells == MISSING), points.occupied[tile]
+        chunk, word = divmod(np.uint64(tile), np.uint64(CHUNK))
+        for bin_ in range(BINS):
+            near = to_bits((first <= bin_) & (bin_ <= last)) | missing
+            index.near[chunk, np.uint64(place), bin_, word] = near & occupied
 
 
 @inner
 def aim(index: Index, points: Points, point: int) -> None:
-    """Prepares `search` for this point."""
+    """Prepares `search` for this point. Where its cell is missing, every point is within reach."""
+    count = 0
     for place in range(len(index.features)):
         cell = cell_of(points, point, index.features[place])
-        index.bins[place] = MISSING if cell == MISSING else _bin(cell, index.reach[place])
+        index.starts[np.uint64(count + 1)] = (place * BINS + _bin(cell, index.reach[place])) * CHUNK
+        count += cell != MISSING
+    index.starts[0] = count
 
 
 @inner
 def search(index: Index, points: Points, chunk: int) -> np.uint64:
     """Fills `candidates` for one chunk, and returns a bit for each tile that has any."""
     missed_none = missed_one = load_chunk(points.occupied, chunk * CHUNK)
-    for place in range(len(index.features)):
-        if index.bins[place] != MISSING:
-            near = load_chunk(index.near, (chunk, place, index.bins[place], 0))
-            missed_one = (missed_one & near) | missed_none
-            missed_none = missed_none & near
+    first = chunk * len(index.features) * BINS * CHUNK
+    for place in range(index.starts[0]):
+        near = load_chunk(index.near, first + index.starts[np.uint64(place + 1)])
+        missed_one = (missed_one & near) | missed_none
+        missed_none = missed_none & near
     found = missed_one if index.lenient else missed_none
     store(index.candidates, 0, found)
     return to_bits(found != 0)

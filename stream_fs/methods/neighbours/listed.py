@@ -16,6 +16,7 @@ from stream_fs.compiled.lanes import (
     filled,
     from_bits,
     load,
+    padded,
     store,
     swapped,
     to_bits,
@@ -33,7 +34,7 @@ from stream_fs.methods.neighbours.scan import (
     weighted_total,
 )
 from stream_fs.methods.pairwise.points import Points, cell_of, class_at
-from stream_fs.methods.pairwise.totals import BASE, FIRST_VARIANT, KINDS, add, empty_totals
+from stream_fs.methods.pairwise.totals import FIRST_VARIANT, KINDS, add, empty_totals
 
 #: The most entries of a list, each of which is a point's pairs with one tile, and takes 80 bytes.
 MOST_ENTRIES = 2**20
@@ -55,15 +56,13 @@ class _ListFields(NamedTuple):
 
 
 class PairList(_ListFields, Ledger):
-    """Notes the pairs that count on the base. A list with no room at all notes nothing."""
+    """Notes the pairs of a plan that has no variants. A list with no room at all notes nothing."""
 
-    def meet(self, scan: Scan, subset: int, tile: int, lanes: np.uint64, gaps: Lanes, visit: Visit) -> None:
-        if subset != BASE or not len(self.entries) or not lanes:
-            return
-        if self.used[0] == len(self.entries):
+    def meet(self, scan: Scan, visit: Visit, tile: int, lanes: np.uint64, on_base: Lanes) -> None:
+        if self.used[0] < len(self.entries):
+            self.used[0] = _put(self, self.used[0], _Entry(visit.point, tile, lanes, lanes), lanes, on_base)
+        elif len(self.entries):
             scan.spoiled[0] = True
-            return
-        self.used[0] = _put(self, self.used[0], _Entry(visit.point, tile, lanes, lanes), lanes, gaps)
 
 
 @inner
@@ -118,7 +117,7 @@ class ListedPairs:
 
     def __init__(self, scan: Scan, features: np.ndarray, totals: np.ndarray) -> None:
         self._scan, self._totals, self._counted, self._recounts = scan, totals.copy(), False, True
-        width = len(features) + -len(features) % TILE
+        width = padded(len(features))
         self._open = _Open(
             np.array([len(features)]),
             features.copy(),

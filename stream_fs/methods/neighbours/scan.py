@@ -15,6 +15,7 @@ from stream_fs.compiled.lanes import (
     load,
     load_chunk,
     minimum,
+    padded,
     store,
     to_bits,
     total,
@@ -57,6 +58,8 @@ class _Fields(NamedTuple):
     met: np.ndarray
     #: How many classes those are, and then the classes.
     met_classes: np.ndarray
+    #: For each subset, the visitor's neighbours in the tile at hand.
+    lanes: np.ndarray
     #: Scratch: for each feature of the base, its gaps, and the gaps over the features before it.
     gaps: np.ndarray
 
@@ -90,6 +93,7 @@ def empty_scan(
     scratch = (
         np.zeros((classes, len(totals) + 1), np.int64),
         np.zeros(classes + 1, np.int64),
+        np.zeros(padded(len(totals)), np.int32),
         aligned_zeros((len(plan.base), 2, TILE), np.int32),
     )
     return Scan(plan, points, index, formula, ruler, ledger, mutual, totals, crowded, spoiled, *scratch)
@@ -160,16 +164,13 @@ def _meeting(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> _Meeting:
 
 
 @inner
-def _book(scan: Scan, subset: int, gaps: Lanes, meeting: _Meeting, visit: Visit) -> bool:
-    """Returns whether more features could still make a difference to these pairs."""
-    lanes, weights = neighbours(scan, gaps, meeting.lanes), weight(scan.formula, gaps)
+def _book(scan: Scan, subset: int, gaps: Lanes, meeting: _Meeting) -> None:
+    lanes = scan.lanes[np.uint64(subset)] = neighbours(scan, gaps, meeting.lanes)
     if scan.formula.unit == 1 and not meeting.has_copies:
         amount = count_bits(lanes)
     else:
-        amount = weighted_total(weights, meeting.counts, meeting.has_copies)
+        amount = weighted_total(weight(scan.formula, gaps), meeting.counts, meeting.has_copies)
     scan.met[meeting.class_, np.uint64(subset)] += amount
-    meet(scan.ledger, scan, subset, meeting.tile, lanes, gaps, visit)
-    return lanes != 0
 
 
 @inner
@@ -190,19 +191,19 @@ def _compare(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> None:
     first_removed, gaps_after = len(plan.base) - plan.removals, filled(0)
     for place in range(len(plan.base) - 1, first_removed - 1, -1):
         without = combine(formula, load(scan.gaps, (place, 1, 0)), gaps_after)
-        _book(scan, FIRST_VARIANT + place - first_removed, without, meeting, visit)
+        _book(scan, FIRST_VARIANT + place - first_removed, without, meeting)
         gaps_after = combine(formula, gaps_after, load(scan.gaps, (place, 0, 0)))
-    if not _book(scan, BASE, on_base, meeting, visit):
-        return
+    _book(scan, BASE, on_base, meeting)
     for place in range(len(plan.extras)):
         with_extra = combine(formula, on_base, gaps_on(scan, plan.extras[place], visit.point, tile))
-        _book(scan, FIRST_VARIANT + place, with_extra, meeting, visit)
+        _book(scan, FIRST_VARIANT + place, with_extra, meeting)
     on_all = on_base
     for place in range(len(plan.rest)):
+        if place % 4 == 0 and not neighbours(scan, on_all, lanes):
+            break
         on_all = combine(formula, on_all, gaps_on(scan, plan.rest[place], visit.point, tile))
-        if place % 4 == 3 and not neighbours(scan, on_all, lanes):
-            return
-    _book(scan, ALL, on_all, meeting, visit)
+    _book(scan, ALL, on_all, meeting)
+    meet(scan.ledger, scan, visit, tile, lanes, on_base)
 
 
 @inner

@@ -21,10 +21,11 @@ from stream_fs.table.changes import Changes
 _TILES_PER_THREAD = 400
 
 
-class _Crowd(NamedTuple):
-    """The points that have neighbours under a plan."""
+class _Followed(NamedTuple):
+    """What the last followed scan has kept current, and later passes can build on."""
 
     plan: Plan
+    bitmaps: indexes.Index
     crowded: np.ndarray
 
 
@@ -42,8 +43,7 @@ class Surveyor(Tracker):
 
     def prepare(self) -> None:
         self.formula, self.ruler = self.make_formula()
-        #: From the last followed scan, which keeps it current.
-        self._crowd: _Crowd | None = None
+        self._followed: _Followed | None = None
         self._crisp: CrispFeatures | None = None
 
     def follow(self, changes: Changes, start: int) -> int:
@@ -61,7 +61,7 @@ class Surveyor(Tracker):
 
     def stand(self, plan: Plan) -> Scan:
         scan = self.scan(plan)
-        self._crowd = _Crowd(scan.plan, scan.crowded)
+        self._followed = _Followed(scan.plan, scan.bitmaps, scan.crowded)
         return scan
 
     def scan(self, plan: Plan) -> Scan:
@@ -89,11 +89,13 @@ class Surveyor(Tracker):
         return None if scan.spoiled[0] else ListedPairs(scan, plan.extras, scan.totals[BASE])
 
     def _sweep(self, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
-        points, crowd, threads = self.points, self._crowd, max(threads, 1)
-        index = indexes.index_of(points, plan.base, self.ruler.reach, lenient=plan.removals > 0)
+        points, followed, threads = self.points, self._followed, max(threads, 1)
+        index = indexes.index_of(
+            points, plan.base, self.ruler.reach, plan.removals > 0, followed.bitmaps if followed else None
+        )
         suspects = points.occupied
-        if crowd and _narrows(plan, crowd.plan):
-            suspects, threads = crowd.crowded, 1
+        if followed and _narrows(plan, followed.plan):
+            suspects, threads = followed.crowded, 1
 
         def share(first: int) -> Scan:
             own_index = indexes.with_own_scratch(index) if first else index

@@ -87,6 +87,11 @@ def class_at(points: Points, point: int) -> Any:
 
 
 @inner
+def chunks_used(points: Points) -> int:
+    return (points.tiles_used[0] + CHUNK - 1) // CHUNK
+
+
+@inner
 def has_room(points: Points, class_: int) -> bool:
     if class_ >= len(points.class_counts):
         return False
