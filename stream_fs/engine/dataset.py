@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from os import PathLike
 from typing import Any, BinaryIO
@@ -10,7 +11,7 @@ import msgspec
 from msgspec import UNSET
 
 from stream_fs.engine import snapshot
-from stream_fs.engine.driver import Driver, Edit, Results, only_update
+from stream_fs.engine.driver import Driver, Results, only_update
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError, SnapshotError
 from stream_fs.limits import Limits
@@ -21,10 +22,9 @@ from stream_fs.messages.events import Event, RowId
 from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 from stream_fs.methods import method_class
-from stream_fs.table.edits import ADD, DELETE, MODIFY, UPSERT, UnknownColumn, quoted
+from stream_fs.table.edits import UnknownColumn, quoted
 from stream_fs.table.table import Table
 
-_WRITES = {ops.Add: ADD, ops.Modify: MODIFY, ops.Upsert: UPSERT}
 _MAPS_PER_RUN = 1024
 _DEFAULT_LIMITS = Limits()
 
@@ -52,20 +52,19 @@ class Dataset:
 
     def add(self, id: RowId, values: Mapping[str, Any], label: Any = None) -> Update | None:
         """Adds a row, or replaces the whole row that has this id."""
-        return self._write(ADD, id, values, label)
+        return self._write(ops.Add(id=id, values=values, label=label))
 
     def modify(self, id: RowId, values: Mapping[str, Any] | None = None, label: Any = UNSET) -> Update | None:
         """Changes the named cells, the label, or both. None makes a cell missing or the row unlabelled."""
-        return self._write(MODIFY, id, {} if values is None else values, label)
+        return self._write(ops.Modify(id=id, values={} if values is None else values, label=label))
 
     def upsert(self, id: RowId, values: Mapping[str, Any] | None = None, label: Any = UNSET) -> Update | None:
         """Modifies the row if its id exists, and otherwise adds it."""
-        return self._write(UPSERT, id, {} if values is None else values, label)
+        return self._write(ops.Upsert(id=id, values={} if values is None else values, label=label))
 
     def delete(self, id: RowId) -> Update | None:
         """Deletes a row. An unknown id is counted and skipped."""
-        self._table.edits.put_without_cells(DELETE, id)
-        return self._drain_one(id)
+        return self._write(ops.Delete(id=id))
 
     def configure(self, **settings: Any) -> Update | None:
         """Changes the named settings, keeps the rows, and selects again."""
@@ -210,18 +209,8 @@ class Dataset:
     def _buffer_run(self, events: Sequence[Any], first: int) -> int:
         """Buffers plain row events from `first` on. Returns the position of the first one left."""
         buffer = self._table.edits
-        put, action_of = buffer.put, _WRITES.get
-        try:
-            for event in events[first : first + buffer.run_length]:
-                action = action_of(type(event))
-                if action is not None:
-                    put(action, event.id, event.values, event.label)
-                elif type(event) is ops.Delete:
-                    buffer.put_without_cells(DELETE, event.id)
-                else:
-                    break
-        except (EventError, UnknownColumn):
-            pass
+        with suppress(EventError, UnknownColumn):
+            buffer.put(events[first : first + buffer.run_length])
         return first + buffer.count
 
     def _take_alone(self, event: Event) -> Update | None:
@@ -229,7 +218,7 @@ class Dataset:
             case ops.Batch():
                 if any(inner.dataset not in (None, event.dataset, self.name) for inner in event.events):
                     raise EventError("an event in the batch names another dataset")
-                return self._driver.apply_together([_edit(inner) for inner in event.events])
+                return self._driver.apply_together(event.events)
             case ops.Configure():
                 return self._configure(event.settings)
             case ops.Report():
@@ -241,18 +230,15 @@ class Dataset:
                 update = self._reviewer.last_update()
                 self._start(self._first_settings, self.limits)
                 return update
-        return self._driver.apply_together([_edit(event)])
+        return self._driver.apply_together([event])
 
-    def _write(self, action: int, row_id: RowId, values: Mapping[str, Any], label: Any) -> Update | None:
+    def _write(self, event: ops.RowEvent) -> Update | None:
         try:
-            self._table.edits.put(action, row_id, values, label)
+            self._table.edits.put((event,))
         except UnknownColumn:
-            return self._driver.apply_together([(action, row_id, values, label)])
-        return self._drain_one(row_id)
-
-    def _drain_one(self, row_id: RowId) -> Update | None:
+            return self._driver.apply_together([event])
         results: Results = []
-        self._driver.drain(results, 0, (row_id,).__getitem__, True)
+        self._driver.drain(results, 0, (event.id,).__getitem__, True)
         return only_update(results) if results else None
 
     def _configure(self, changes: Mapping[str, Any]) -> Update | None:
@@ -310,12 +296,6 @@ class Dataset:
         snapshot.write(file, {}, [self.state()])
         file.seek(0)
         return self._read, (file,)
-
-
-def _edit(event: ops.RowEvent) -> Edit:
-    if isinstance(event, ops.Delete):
-        return DELETE, event.id, None, None
-    return _WRITES[type(event)], event.id, event.values, event.label
 
 
 def _updates(results: Results) -> list[Update]:

@@ -9,6 +9,7 @@ from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError
 from stream_fs.limits import MAX_NAME_LENGTH
 from stream_fs.messages.blocks import Block
+from stream_fs.messages.events import Delete, RowEvent
 from stream_fs.messages.updates import Update
 from stream_fs.table import editing, edits
 from stream_fs.table.cells import UNCHANGED
@@ -18,8 +19,6 @@ from stream_fs.table.table import Table
 
 #: What came of events, by position, in order. An event that changed no reduct has no entry.
 Results = list[tuple[int, Update | EventError]]
-#: An action, an id, values and a label.
-Edit = tuple[int, Any, Any, Any]
 
 
 class Driver:
@@ -68,28 +67,24 @@ class Driver:
         elif halt == TOO_MANY_ROWS:
             raise self._too_large()
 
-    def apply_together(self, batch: Sequence[Edit]) -> Update | None:
-        """Applies the edits as one event: all of them, or none."""
+    def apply_together(self, batch: Sequence[RowEvent]) -> Update | None:
+        """Applies the events as one: all of them, or none."""
         table = self._table
-        buffer = self._widened(
-            new_names((edit[2] for edit in batch if edit[0] != edits.DELETE), table.edits.positions)
-        )
+        rows = (event.values for event in batch if not isinstance(event, Delete))
+        buffer = self._widened(new_names(rows, table.edits.positions))
         if len(batch) * len(buffer.names) > table.limits.cells:
             raise self._too_large()
         try:
-            if len(batch) > len(buffer.cells):
-                buffer.resize(len(batch))
-                table.use_edits(table.edits)
-            for action, row_id, values, label in batch:
-                if action == edits.DELETE:
-                    buffer.put_without_cells(action, row_id)
-                else:
-                    buffer.put(action, row_id, values, label)
+            if buffer is table.edits:
+                table.reset_buffer(len(batch))
+            else:
+                buffer.resize(max(len(batch), buffer.run_length))
+            buffer.put(batch)
             self._check(buffer, batch)
             if buffer is not table.edits:
                 table.use_edits(buffer)
             if not batch:
-                buffer.put_without_cells(edits.NOTHING)
+                buffer.put_nothing()
             buffer.words[: buffer.count - 1, edits.ACTION] += edits.CONTINUED
             buffer.words[buffer.count - 1, edits.ACTION] += edits.REVIEWED * (len(batch) > 1)
             return self._drain_sound()
@@ -101,7 +96,7 @@ class Driver:
         self.drain(results, 0, int, stop_at_error=True)
         return only_update(results)
 
-    def _check(self, buffer: Edits, batch: Sequence[Edit]) -> None:
+    def _check(self, buffer: Edits, batch: Sequence[RowEvent]) -> None:
         """Raises what the kernel would, before anything has changed."""
         table, words = self._table, buffer.words[: len(batch)]
         windowed, rows = table.settings.window is not None, table.rows
@@ -111,12 +106,13 @@ class Driver:
         if rows + len(batch) > most_rows or (not windowed and (words[:, edits.ACTION] == edits.MODIFY).any()):
             present: dict[tuple[int, int], bool] = {}
             keys = map(tuple, words[:, edits.KEY_HIGH : edits.LABEL].tolist())
-            for (action, row_id, _, _), key, held in zip(
-                batch, keys, table.holds(words).tolist(), strict=True
+            actions = words[:, edits.ACTION].tolist()
+            for event, action, key, held in zip(
+                batch, actions, keys, table.holds(words).tolist(), strict=True
             ):
                 before = present.get(key, held)
                 if action == edits.MODIFY and not before and not windowed:
-                    raise EventError(f"row {quoted(row_id)}: {_NO_SUCH_ROW}")
+                    raise EventError(f"row {quoted(event.id)}: {_NO_SUCH_ROW}")
                 present[key] = before if action == edits.MODIFY else action != edits.DELETE
                 rows += present[key] - before
                 if rows > most_rows and action != edits.DELETE:

@@ -11,6 +11,7 @@ from msgspec import UNSET
 
 from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block, Coded, Column
+from stream_fs.messages.events import Add, Delete, Modify, Upsert
 from stream_fs.messages.settings import ColumnSettings
 from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
 
@@ -22,6 +23,7 @@ CONTINUED = 8
 #: Added to an action when the reduct must be reviewed after it.
 REVIEWED = 16
 
+_ACTIONS: dict[type, int] = {Add: ADD, Modify: MODIFY, Upsert: UPSERT, Delete: DELETE}
 _HEADER = struct.Struct("qqqd")
 _STRIP_ROWS = 2048
 _BUFFER_CELLS = 2**17
@@ -58,25 +60,37 @@ class Edits:
         self.words = self.cells.view(np.int64)
         self._bytes = self.cells.data.cast("B")
 
-    def put(self, action: int, row_id: Any, values: Any, label: Any) -> None:
-        high, low = (0, row_id) if type(row_id) is int and -SMALL_ID < row_id < SMALL_ID else row_key(row_id)
-        offset = self.count * self._record_bytes
-        try:
-            # The usual row names every column, and holds numbers or text that has been seen before.
-            if len(values) != self._width or type(values) is not dict:
-                raise KeyError
-            cells = self._in_order(values)
-            if not self._all_numbers:
-                cells = map(dict.get, self._memos, cells, cells)
-            self._pack(self._bytes, offset, action, high, low, LABEL_READER.memo.get(label, label), *cells)
-        except (KeyError, TypeError, OverflowError, struct.error):
-            _HEADER.pack_into(self._bytes, offset, action, high, low, self._read_label(row_id, label))
-            self._put_cells(action, row_id, values)
-        self.count += 1
+    def put(self, events: Iterable[Any]) -> None:
+        """Buffers row events up to the first of another kind. Those before a bad one stay in the buffer."""
+        pack, records, in_order, label_cell = self._pack, self._bytes, self._in_order, LABEL_READER.memo.get
+        for event in events:
+            action = _ACTIONS.get(type(event))
+            if action is None:
+                return
+            row_id, offset = event.id, self.count * self._record_bytes
+            high, low = (
+                (0, row_id) if type(row_id) is int and -SMALL_ID < row_id < SMALL_ID else row_key(row_id)
+            )
+            if action == DELETE:
+                _HEADER.pack_into(records, offset, action, high, low, math.nan)
+                self.count += 1
+                continue
+            values, label = event.values, event.label
+            try:
+                # The usual row names every column, and holds numbers or text that has been seen before.
+                if len(values) != self._width or type(values) is not dict:
+                    raise KeyError
+                cells = in_order(values)
+                if not self._all_numbers:
+                    cells = map(dict.get, self._memos, cells, cells)
+                pack(records, offset, action, high, low, label_cell(label, label), *cells)
+            except (KeyError, TypeError, OverflowError, struct.error):
+                _HEADER.pack_into(records, offset, action, high, low, self._read_label(row_id, label))
+                self._put_cells(action, row_id, values)
+            self.count += 1
 
-    def put_without_cells(self, action: int, row_id: Any = 0) -> None:
-        high, low = (0, row_id) if type(row_id) is int and -SMALL_ID < row_id < SMALL_ID else row_key(row_id)
-        _HEADER.pack_into(self._bytes, self.count * self._record_bytes, action, high, low, math.nan)
+    def put_nothing(self, flags: int = 0) -> None:
+        self.words[self.count, ACTION] = NOTHING + flags
         self.count += 1
 
     def _read_label(self, row_id: Any, label: Any) -> float:

@@ -13,7 +13,7 @@ from stream_fs.table import editing
 from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.changes import empty_changes
 from stream_fs.table.classes import Classes, fit_classes, no_classes, with_labels
-from stream_fs.table.edits import CONTINUED, NOTHING, Edits
+from stream_fs.table.edits import CONTINUED, Edits
 from stream_fs.table.rows import COUNTERS, FREE, NONE, Rows, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, COLUMN, EMPTY, WHY_IGNORED, Scales
 
@@ -80,11 +80,12 @@ class Table:
             self._rows.cells, self._lookup, self._scales, np.ascontiguousarray(slots, np.int64)
         )
 
-    def reset_buffer(self) -> None:
-        """Empties `edits`, and gives back the memory of a large batch."""
+    def reset_buffer(self, records: int = 0) -> None:
+        """Empties `edits`, and leaves room for this many records or for one run, whichever is more."""
         self.edits.count = 0
-        if len(self.edits.cells) > self.edits.run_length:
-            self.edits.resize(self.edits.run_length)
+        capacity = max(records, self.edits.run_length)
+        if len(self.edits.cells) != capacity:
+            self.edits.resize(capacity)
             self._rebind()
 
     def set_limits(self, limits: Limits) -> None:
@@ -127,7 +128,7 @@ class Table:
         self.request_calibration()
         self.use_edits(Edits(self.names, settings.columns))
         # An edit that does nothing still lets rows expire from a smaller window.
-        self.edits.put_without_cells(NOTHING + CONTINUED)
+        self.edits.put_nothing(CONTINUED)
         self.apply(0, 1)
         self.reset_buffer()
 

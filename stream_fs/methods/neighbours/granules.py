@@ -41,10 +41,15 @@ class Granules(_Fields, Ledger):
 
     def close(self, scan: Scan, visit: Visit) -> None:
         # A point's granules are stored as its first copy enters, and given up as its last one leaves.
-        if visit.copies > 1 or scan.met_classes[0]:
-            line = (
-                _line_for(self, scan, visit.point) if scan.mutual and visit.whole and visit.copies > 0 else 0
+        stores = (
+            scan.mutual and visit.whole and visit.copies > 0 and (visit.copies > 1 or scan.met_classes[0] > 0)
+        )
+        line = _line_for(self, scan, visit.point) if stores else 0
+        for subset in range(len(scan.totals) if stores else 0):
+            self.granules.lines[np.uint64(line), subset] = (
+                visit.copies + scan.met[np.uint64(visit.class_), subset]
             )
+        if scan.met_classes[0] > scan.met[visit.class_, -1]:
             for subset in range(len(scan.totals)):
                 _book_granule(self, scan, subset, visit, line)
         if visit.whole and visit.copies < 0:
@@ -105,8 +110,8 @@ def _forget(ledger: Granules, scan: Scan, point: int) -> None:
 
 @inner
 def _book_granule(ledger: Granules, scan: Scan, subset: int, visit: Visit, line: Any) -> None:
-    """Adds the term of the visitor's own granule, and stores the granule unless the line is 0."""
-    classes, mix = scan.met_classes[1 : scan.met_classes[0] + 1], 0
+    """Adds the term of the visitor's own granule, and stores any other labels unless the line is 0."""
+    classes = scan.met_classes[1 : scan.met_classes[0] + 1]
     size = alike = abs(visit.copies) + scan.met[visit.class_, subset]
     term = -times_log(alike)
     for class_ in classes:
@@ -117,7 +122,6 @@ def _book_granule(ledger: Granules, scan: Scan, subset: int, visit: Visit, line:
         mix = _claim(ledger.mixes, scan)
         for class_ in range(len(scan.met)):
             ledger.mixes.lines[mix, class_] = alike if class_ == visit.class_ else scan.met[class_, subset]
-    if line:
         granule = ledger.granules.lines[line]
         granule[subset], granule[len(scan.lanes) + subset] = size, mix
 

@@ -49,6 +49,8 @@ class _Fields(NamedTuple):
     ledger: Any
     #: Whether each pair meets only once, and is booked for both of its points. A followed scan must be.
     mutual: bool
+    #: Whether pairs of the same label are compared, for the plan or for the ledger.
+    alike: bool
     totals: np.ndarray
     #: For each tile, the points that may have had a neighbour on any of the subsets.
     crowded: np.ndarray
@@ -86,9 +88,10 @@ class Scan(_Fields):
 
 
 def empty_scan(
-    plan: Plan, points: Points, index: Index, formula: Any, ruler: Ruler, ledger: Any, mutual: bool
+    plan: Plan, points: Points, index: Index, formula: Any, ruler: Ruler, ledger: Any, sums_pairs: bool
 ) -> Scan:
     crowded, spoiled = np.zeros(len(points.occupied), np.uint16), np.zeros(1, np.bool_)
+    mutual, alike = plan.followed or sums_pairs, plan.alike or not sums_pairs
     totals, classes = plan.empty_totals(), len(points.class_counts)
     scratch = (
         np.zeros((classes, len(totals) + 1), np.int64),
@@ -96,7 +99,9 @@ def empty_scan(
         np.zeros(padded(len(totals)), np.int32),
         aligned_zeros((len(plan.base), 2, TILE), np.int32),
     )
-    return Scan(plan, points, index, formula, ruler, ledger, mutual, totals, crowded, spoiled, *scratch)
+    return Scan(
+        plan, points, index, formula, ruler, ledger, mutual, alike, totals, crowded, spoiled, *scratch
+    )
 
 
 class Visit(NamedTuple):
@@ -210,7 +215,7 @@ def _compare(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> None:
 def _visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -> None:
     """Books the copies' pairs with each tile up to the last. In their own tile only `own_lanes` count."""
     points, own_tile = scan.points, visit.point // TILE
-    among_own = scan.plan.alike or visit.class_ == 0
+    among_own = scan.alike or visit.class_ == 0
     if last_tile >= 0:
         aim(scan.bitmaps, points, visit.point)
     for chunk in range(last_tile // CHUNK + 1):
@@ -231,17 +236,22 @@ def _visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -> No
                 lanes &= own_lanes
             if lanes:
                 _compare(scan, visit, tile, lanes)
-    if visit.copies > 1 and among_own:
-        kind = kind_of(visit.class_, visit.class_)
-        for subset in range(len(scan.totals)):
-            add(scan.totals, subset, kind, scan.formula.unit * visit.copies, visit.copies - 1)
     close(scan.ledger, scan, visit)
+    _add_met(scan, visit)
+
+
+@inner
+def _add_met(scan: Scan, visit: Visit) -> None:
+    """Moves the visitor's pairs, and those among its own copies, into the totals."""
+    own_kind, subsets = kind_of(visit.class_, visit.class_), len(scan.totals)
+    for subset in range(subsets if visit.copies > 1 and (own_kind != ALIKE or scan.plan.alike) else 0):
+        add(scan.totals, subset, own_kind, scan.formula.unit * visit.copies, visit.copies - 1)
     for class_ in scan.met_classes[1 : scan.met_classes[0] + 1]:
-        kind = kind_of(visit.class_, class_)
-        for subset in range(len(scan.totals)):
-            add(scan.totals, subset, kind, scan.met[class_, subset], visit.copies * (1 + scan.mutual))
-            scan.met[class_, subset] = 0
-        scan.met[class_, -1] = False
+        kind, met = kind_of(visit.class_, class_), scan.met[np.uint64(class_)]
+        for subset in range(subsets if kind != ALIKE or scan.plan.alike else 0):
+            add(scan.totals, subset, np.uint64(kind), met[subset], visit.copies * (1 + scan.mutual))
+        for place in range(len(met)):
+            met[place] = 0
     scan.met_classes[0] = 0
 
 

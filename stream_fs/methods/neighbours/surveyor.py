@@ -61,11 +61,10 @@ class Surveyor(Tracker):
 
     def stand(self, plan: Plan) -> Scan:
         scan = self.scan(plan)
-        self._followed = _Followed(scan.plan, scan.bitmaps, scan.crowded)
+        self._followed = _Followed(plan._replace(alike=scan.alike), scan.bitmaps, scan.crowded)
         return scan
 
     def scan(self, plan: Plan) -> Scan:
-        plan = plan._replace(alike=plan.alike or not self.sums_pairs)
         threads = (
             1 if plan.followed else min(usable_cores(), int(self.points.tiles_used[0]) // _TILES_PER_THREAD)
         )
@@ -99,8 +98,9 @@ class Surveyor(Tracker):
 
         def share(first: int) -> Scan:
             own_index = indexes.with_own_scratch(index) if first else index
-            mutual = plan.followed or self.sums_pairs
-            scan = empty_scan(plan, points, own_index, self.formula, self.ruler, new_ledger(), mutual)
+            scan = empty_scan(
+                plan, points, own_index, self.formula, self.ruler, new_ledger(), self.sums_pairs
+            )
             sweep(scan, suspects, first, threads)
             return scan
 
