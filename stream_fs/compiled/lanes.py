@@ -251,6 +251,21 @@ load_line = _loader(LINE)
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Asks for an item's cache line, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.bitcast(_pointer(context, builder, signature, args, 1)[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        for_reading, into_second_level, as_data = _I32(0), _I32(2), _I32(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_reading, into_second_level, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, place), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, indexes: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _pointer(context, builder, signature, args, lanes.count)[0], align=1)

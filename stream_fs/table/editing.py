@@ -22,7 +22,7 @@ from stream_fs.table.rows import (
     register,
     unregister,
 )
-from stream_fs.table.scales import Scales, notice, to_grid
+from stream_fs.table.scales import Scales, fetch_knots, notice, to_grid
 
 # Why the kernel halted. DUE comes after the event that caused it, and the others before.
 DONE, DUE, LOG_FULL, NO_SLOT, NEW_LABEL, UNKNOWN_ID, TOO_MANY_ROWS = range(7)
@@ -243,8 +243,12 @@ def _log_end(table: Arrays, record: int) -> None:
 def _put_on_grid(cells: np.ndarray, lookup: Lookup, scales: Scales, slots: np.ndarray) -> None:
     # A few columns at a time, so that their knots stay in the cache.
     for first in range(0, len(scales.columns), 16):
+        positions = range(first, min(first + 16, len(scales.columns)))
+        if len(slots) >= 32:
+            for position in positions:
+                fetch_knots(scales, position)
         for slot in slots:
-            for position in range(first, min(first + 16, len(scales.columns))):
+            for position in positions:
                 lookup.grid[slot, position] = to_grid(scales, position, cells[slot, position])
     for slot in slots:
         lookup.on_grid[slot] = True

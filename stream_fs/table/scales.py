@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import count_bits, inner
-from stream_fs.compiled.lanes import LINE, load_line, to_bits
+from stream_fs.compiled.lanes import LINE, load_line, prefetch, to_bits
 from stream_fs.table.cells import is_placeholder, is_text
 
 #: Numbers are compared on a decimal grid, because in floating point 0.8 - 0.5 exceeds 0.3.
@@ -118,6 +118,15 @@ def _count_knots_below(scales: Scales, position: int, cell: float) -> int:
     if column.kind == RANKED:
         return _count_below_fenced(knots, column.start, column.size, cell)
     return count_below(knots, column.start, column.size, cell)
+
+
+@inner
+def fetch_knots(scales: Scales, position: int) -> None:
+    """Reading them in order takes less time than the misses of a few dozen searches."""
+    column = scales.columns[position]
+    for knot in range(column.start, column.start + min(column.room, 2 * RANK_KNOTS), LINE):
+        prefetch(scales.knots, knot)
+        prefetch(scales.levels, (knot, 0))
 
 
 @inner

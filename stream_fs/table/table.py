@@ -228,7 +228,14 @@ class Table:
         self._rows.cells[:slots, : old.cells.shape[1]] = old.cells[:slots]
         for moved, array in zip(self._rows[1:], old[1:], strict=True):
             moved[:slots] = array[:slots]
-        self._lookup = lookup_for(self._rows, slots)
+        lookup = lookup_for(self._rows, slots)
+        if slots and self._logs and width == old.cells.shape[1]:
+            # Otherwise each of these rows would be put on the grid alone as it leaves, which is slow.
+            lookup.grid[:slots], lookup.on_grid[:slots] = (
+                self._lookup.grid[:slots],
+                self._lookup.on_grid[:slots],
+            )
+        self._lookup = lookup
         self._rebind()
 
     def _rebind(self) -> None:

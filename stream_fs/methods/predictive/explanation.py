@@ -21,7 +21,7 @@ def importance_and_stand_ins(search: Search, fit: Fit) -> tuple[dict[int, float]
     weights, stand_ins = {}, {}
     for term in fit.terms:
         likeness = search.likeness.to(term.feature)
-        alike = np.argsort(-likeness, kind="stable")[:_MOST_TRIED].tolist()
+        alike = np.argsort(np.negative(likeness), kind="stable")[:_MOST_TRIED].tolist()
         others = [feature for feature in alike if likeness[feature] > RELATED and feature not in chosen]
         base = [other for other in fit.terms if other != term]
         swaps = [scorer.term(feature, *term[1:]) for feature in others]

@@ -62,16 +62,17 @@ class Prices:
         self._tolls = (~trusted * (1.0 if diffuse else log(width) + 2)).tolist()
         self._credits = (self.many_causes * trusted * self.relevance.clip(0, 3) / 3).tolist()
 
-    def quote(self, feature: int, fit: Fit) -> float:
-        """The price of a feature in a subset like `fit`, in nats, before its gain's spread is known."""
-        return self.base + self._tolls[feature] - self._credits[feature] * _allowance(fit)
+    def quotes(self, features: list[int], fit: Fit) -> list[float]:
+        """Each feature's price in a subset like `fit`, in nats, before its gain's spread is known."""
+        allowance = _allowance(fit) if features else 0.0
+        return [self.base + self._tolls[feature] - self._credits[feature] * allowance for feature in features]
 
     def profit(self, before: Fit, after: Fit) -> float:
         """The fall in loss, less the price of the features that enter, plus that of those that leave."""
         old, new = before.features, after.features
         entering = [feature for feature in new if feature not in old]
-        profit = before.loss - after.loss - sum(self.quote(feature, after) for feature in entering)
-        profit += sum(self.quote(feature, before) for feature in old if feature not in new)
+        profit = before.loss - after.loss - sum(self.quotes(entering, after))
+        profit += sum(self.quotes([feature for feature in old if feature not in new], before))
         if self.diffuse or all(self._trusted[feature] for feature in entering):
             return profit
         return profit - 2 * gain(before, after)[1]

@@ -1,7 +1,6 @@
 """What each feature says about the label on its own, and which features resemble each other."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
 import numpy as np
 
@@ -107,17 +106,18 @@ class Likeness:
 
     def __init__(self, sample: Sample) -> None:
         self._close = _close_pairs(sample.levels, sample.numeric)
-        self._known: dict[int, np.ndarray] = {}
+        self._known: dict[int, list[float]] = {}
 
-    def to(self, feature: int) -> np.ndarray:
+    def to(self, feature: int) -> list[float]:
         if feature not in self._known:
-            self._known[feature] = _correlations(self._close, feature)
+            self._known[feature] = _correlations(self._close, feature).tolist()
         return self._known[feature]
 
     def closest(self, feature: int, others: Sequence[int]) -> tuple[int, float]:
         """The one of `others` most like the feature, and their likeness, which is 0 if there is none."""
-        likenesses = ((other, self.to(other)[feature]) for other in others)
-        return max(likenesses, key=itemgetter(1), default=(feature, 0.0))
+        likenesses = [self.to(other)[feature] for other in others]
+        highest = max(likenesses, default=0.0)
+        return others[likenesses.index(highest)] if others else feature, highest
 
 
 @kernel

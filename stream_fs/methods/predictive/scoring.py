@@ -1,13 +1,13 @@
 """Subsets with their matching rules, and their losses on one sample."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_fs.compiled import in_threads
 from stream_fs.methods.predictive.granules import NAT, SURPRISE, score
 from stream_fs.methods.predictive.relevance import best_cut
 from stream_fs.methods.predictive.sample import STEPS, Sample
@@ -119,13 +119,7 @@ class Scorer:
                 sample.levels, sample.sizes, sample.bounds, terms, weights, SURPRISE, losses[part], sums[part]
             )
 
-        starts = range(0, len(extras), chunk)
-        if threads == 1:
-            for start in starts:
-                fill(start)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(fill, starts))
+        in_threads(fill, range(0, len(extras), chunk), threads)
         return [
             Fit(base if extra is NOTHING else (*base, extra), weight, row, summed)
             for extra, weight, row, summed in zip(extras, back_offs, losses, sums.tolist(), strict=True)

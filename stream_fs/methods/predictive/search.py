@@ -81,20 +81,18 @@ class Search:
         """The fits with each of the features added at the usual reach, the most promising first."""
         reaches = sorted(term.reach for term in fit.terms if term.reach > 0) or [FIRST_REACH]
         taken = set(fit.features)
-        terms = [
-            self.scorer.term(feature, reaches[len(reaches) // 2])
-            for feature in features
-            if feature not in taken
-        ]
-        fits = self.scorer.extend(fit.terms, terms, fit.back_off)
-        return sorted(fits, key=lambda other: other.loss + self.prices.quote(other.terms[-1].feature, fit))
+        free, reach = [feature for feature in features if feature not in taken], reaches[len(reaches) // 2]
+        fits = self.scorer.extend(
+            fit.terms, [self.scorer.term(feature, reach) for feature in free], fit.back_off
+        )
+        costs = [other.loss + price for other, price in zip(fits, self.prices.quotes(free, fit), strict=True)]
+        return [fits[place] for place in sorted(range(len(fits)), key=costs.__getitem__)]
 
     def add_one(self, fit: Fit, ranked: Sequence[Fit]) -> Fit | None:
         """The most profitable of the leading candidates, once each has tried other rules."""
+        chosen = fit.features
         novel = (
-            other
-            for other in ranked
-            if self.likeness.closest(other.terms[-1].feature, fit.features)[1] < TWINS
+            other for other in ranked if self.likeness.closest(other.terms[-1].feature, chosen)[1] < TWINS
         )
         finalists = list(islice(novel, 3))
         variants = [
