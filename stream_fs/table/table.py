@@ -14,7 +14,7 @@ from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.changes import empty_changes
 from stream_fs.table.classes import Classes, fit_classes, no_classes, with_labels
 from stream_fs.table.edits import CONTINUED, Edits
-from stream_fs.table.rows import COUNTERS, FREE, NONE, Rows, empty_rows, lookup_for
+from stream_fs.table.rows import COUNTERS, FREE, NONE, Lookup, Rows, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, COLUMN, EMPTY, WHY_IGNORED, Scales
 
 
@@ -23,6 +23,7 @@ class Table:
 
     #: Applies `edits` from one record up to another. See `editing.apply_edits`.
     apply: Callable[[int, int], tuple[int, int]]
+    _lookup: Lookup
 
     def __init__(self, settings: Settings, limits: Limits, *, logs: bool) -> None:
         self.settings, self.limits = settings, limits

@@ -22,6 +22,9 @@ from stream_fs.compiled.lanes import (
 from stream_fs.methods.multiset.agreement import Agreement, Probe, disagreeing, probe_of, value_of
 from stream_fs.methods.pairwise.points import Points, chunks_used, class_at
 
+#: These bits of a count stay in registers while it is summed.
+_LOW_BITS = 4
+
 
 class Finder(NamedTuple):
     points: Points
@@ -44,7 +47,7 @@ def finder_for(points: Points, agreement: Agreement, size: int) -> Finder:
         points,
         agreement,
         np.empty((size, len(Probe._fields)), np.int64),
-        aligned_zeros((size.bit_length(), CHUNK), np.uint16),
+        aligned_zeros((max(size.bit_length(), _LOW_BITS), CHUNK), np.uint16),
         np.empty(chunks, np.int64),
         aligned_zeros((chunks, CHUNK), np.uint16),
         np.empty(CHUNK, np.uint16),
@@ -81,15 +84,25 @@ def rivals_in(points: Points, chunk: int, class_: int) -> Lanes:
 def count_gaps(finder: Finder, chunk: int, size: int) -> None:
     """Fills `gaps` for the subset that was aimed at, by adding one bitmap for each feature."""
     gaps, probes = finder.gaps, finder.probes
-    for bit in range(len(gaps)):
-        store(gaps, (bit, 0), filled_chunk(0))
+    ones = twos = fours = eights = filled_chunk(0)
+    for bit in range(_LOW_BITS, len(gaps)):
+        store(gaps, (bit, 0), ones)
     for place in range(size):
         probe = Probe(probes[place, 0], probes[place, 1], probes[place, 2], probes[place, 3])
-        carry = disagreeing(finder.agreement, probe, chunk)
-        for bit in range(len(gaps)):
-            before = load_chunk(gaps, (bit, 0))
-            store(gaps, (bit, 0), before ^ carry)
-            carry = carry & before
+        ones, carry = _half_sum(ones, disagreeing(finder.agreement, probe, chunk))
+        twos, carry = _half_sum(twos, carry)
+        fours, carry = _half_sum(fours, carry)
+        eights, carry = _half_sum(eights, carry)
+        for bit in range(_LOW_BITS, len(gaps)):
+            plane, carry = _half_sum(load_chunk(gaps, (bit, 0)), carry)
+            store(gaps, (bit, 0), plane)
+    for bit, plane in enumerate((ones, twos, fours, eights)):
+        store(gaps, (bit, 0), plane)
+
+
+@inner
+def _half_sum(first: Lanes, second: Lanes) -> tuple[Lanes, Lanes]:
+    return first ^ second, first & second
 
 
 @inner
