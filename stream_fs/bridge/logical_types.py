@@ -4,10 +4,12 @@ import math
 import re
 from base64 import b64decode
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from decimal import MAX_PREC, Context, Decimal
 from functools import partial
 from typing import Any
+
+from stream_fs.messages.moments import seconds_of
 
 Convert = Callable[[Any], Any]
 
@@ -47,11 +49,8 @@ def variable_decimal(parts: dict[str, Any]) -> Decimal | float:
 
 
 def seconds(moment: date | time) -> float:
-    """Since 1970, or since midnight for a time of day. With no zone, it is UTC."""
-    if isinstance(moment, time):
-        return seconds(datetime.combine(date(1970, 1, 1), moment)) % _DAY
-    stamp = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
-    return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
+    """A time of day that its zone moves past midnight wraps around."""
+    return seconds_of(moment) % _DAY if isinstance(moment, time) else seconds_of(moment)
 
 
 def _instant(text: str) -> float:

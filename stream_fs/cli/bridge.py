@@ -1,3 +1,5 @@
+"""`stream-fs bridge`."""
+
 import asyncio
 from typing import Any
 

@@ -11,7 +11,7 @@ from stream_fs.errors import InputError
 from stream_fs.files.options import TableOptions
 from stream_fs.kafka.connection import Connection
 from stream_fs.messages.settings import Settings
-from stream_fs.terminal.text import counted
+from stream_fs.text import counted
 
 if TYPE_CHECKING:
     from stream_fs.messages.blocks import Block

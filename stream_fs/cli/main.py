@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from stream_fs.errors import StreamFSError
-from stream_fs.terminal.text import plain
+from stream_fs.text import plain
 
 SUBCOMMANDS = {
     "demo": "Watch a reduct follow a drifting stream. Needs no broker or files.",

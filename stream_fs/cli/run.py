@@ -10,7 +10,7 @@ import click
 from stream_fs.cli.options import dataset_option, json_option, report_option, settings_options, table_options
 from stream_fs.errors import InputError
 from stream_fs.files.options import TableOptions
-from stream_fs.terminal.text import counted
+from stream_fs.text import counted
 
 
 @click.command()

@@ -7,7 +7,7 @@ from rich.text import Text
 from stream_fs.evaluation.classifiers import CLASSIFIERS
 from stream_fs.evaluation.comparison import Comparison
 from stream_fs.evaluation.decisions import DecisionPerformance
-from stream_fs.terminal.text import counted, listed
+from stream_fs.text import counted, listed
 
 
 def rendered(comparison: Comparison) -> Group:

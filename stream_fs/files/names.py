@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from stream_fs.errors import InputError
 from stream_fs.files.cleaning.cells import tidy
-from stream_fs.terminal.text import listed
+from stream_fs.text import listed
 
 
 def find_column(wanted: str | int, names: Sequence[str], role: str) -> str:

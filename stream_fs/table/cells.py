@@ -7,7 +7,7 @@ holds no text, and has no dictionary of categories to keep or to free.
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import Any, ClassVar
 
 from msgspec import UNSET
@@ -15,6 +15,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from stream_fs.compiled import inner
 from stream_fs.errors import EventError
+from stream_fs.messages.moments import seconds_of
 
 _BAND_START = -(2.0**1022)
 _BAND_END = -(2.0**1023)
@@ -58,8 +59,7 @@ def _number(value: Any) -> float:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return math.nan
     if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return seconds_of(value)
     try:
         if not isinstance(value, bytes | bytearray):
             return float(value)

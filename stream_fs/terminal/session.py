@@ -19,8 +19,8 @@ from rich.text import Text
 
 from stream_fs.messages.updates import Update
 from stream_fs.page import History, render_report
-from stream_fs.terminal.text import counted, listed, plain
 from stream_fs.terminal.updates import PlainConsole, UpdatePrinter
+from stream_fs.text import counted, listed, plain
 
 COMPILING = "Compiling kernels for this machine. This happens once, and can take a minute."
 

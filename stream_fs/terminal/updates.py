@@ -11,7 +11,7 @@ from rich.text import Text
 
 from stream_fs.messages.codec import encode
 from stream_fs.messages.updates import Update
-from stream_fs.terminal.text import counted, listed, plain
+from stream_fs.text import counted, listed, plain
 
 _MOST_CHANGES = 8
 

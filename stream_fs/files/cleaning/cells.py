@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from functools import lru_cache
 
 from stream_fs.files.options import DATE_ORDERS, DECIMAL_MARKS
+from stream_fs.messages.moments import seconds_of
 
 #: The value of a cell under each convention that can have written it.
 Readings = dict[str, float]
@@ -40,7 +41,7 @@ _DATE_AND_TIME = re.compile(
 _NAMED_MONTHS = [
     layout.replace("%b", month) for layout in ("%d %b %Y", "%d %b %y", "%b %d %Y") for month in ("%b", "%B")
 ]
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = date(1970, 1, 1)
 
 
 def tidy(text: str) -> str:
@@ -113,7 +114,7 @@ def _days(text: str) -> dict[str, int]:
     for order, candidates in layouts.items():
         for layout in candidates:
             with suppress(ValueError):
-                days[order] = (datetime.strptime(" ".join(parts), layout).date() - _EPOCH.date()).days
+                days[order] = (datetime.strptime(" ".join(parts), layout).date() - _EPOCH).days
     return days
 
 
@@ -126,13 +127,4 @@ def _seconds(text: str) -> float | None:
         return None
     if "M" in text:
         clock = clock.replace(hour=clock.hour % 12 + (12 if "PM" in text else 0))
-    return as_number(clock)
-
-
-def as_number(moment: date | time) -> float:
-    """Seconds since 1970, or since midnight. With no time zone it is taken as UTC."""
-    if isinstance(moment, time):
-        moment = datetime.combine(_EPOCH, moment)
-    elif not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time())
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
+    return seconds_of(clock)

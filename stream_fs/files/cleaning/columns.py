@@ -14,6 +14,7 @@ from stream_fs.files.cleaning import cells
 from stream_fs.files.cleaning.conventions import Conventions, Doubts
 from stream_fs.files.options import TableOptions
 from stream_fs.messages.blocks import Coded
+from stream_fs.messages.moments import seconds_of
 
 Cleaned = np.ndarray | Coded
 _SAMPLE = 16
@@ -222,5 +223,5 @@ def _from_object(value: Any) -> float | str | None:
         number = float(value)
         return number if number == number else None
     if isinstance(value, date | time):
-        return cells.as_number(value)
+        return seconds_of(value)
     return value.total_seconds() if isinstance(value, timedelta) else str(value)

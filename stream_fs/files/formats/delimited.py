@@ -18,7 +18,7 @@ from stream_fs.files.formats.layout import HEAD_ROWS, Layout, Note, Row, find_la
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
 from stream_fs.limits import MAX_MESSAGE_BYTES
-from stream_fs.terminal.text import counted
+from stream_fs.text import counted
 
 _DELIMITERS = "\t;|,"
 _QUOTE, _NEWLINE = b'"\n'

@@ -12,7 +12,7 @@ from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk
 from stream_fs.files.cleaning import cells
 from stream_fs.files.options import TableOptions
-from stream_fs.terminal.text import counted
+from stream_fs.text import counted
 
 Row = list[str]
 Note = Callable[[str], None]

@@ -16,7 +16,7 @@ from stream_fs.files.cleaning import cells
 from stream_fs.files.formats.layout import HEAD_ROWS, Note, Row, find_layout, names_label, only_data
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
-from stream_fs.terminal.text import listed
+from stream_fs.text import listed
 
 MAX_WORKBOOK_BYTES = 4 * 2**30
 MAX_SHEET_CELLS = 200_000_000

@@ -17,6 +17,7 @@ BINS = 32
 _BINS_PER_STEP = BINS * 2**16 // (GRID + 1)
 #: Any features make a sound filter, and more than these seldom rule out another point.
 MOST_FEATURES = 32
+_SELDOM_EMPTY_BEFORE = 11
 
 
 class Index(NamedTuple):
@@ -123,6 +124,9 @@ def search(index: Index, points: Points, chunk: int) -> np.uint64:
         near = load_chunk(index.near, first + index.starts[np.uint64(place + 1)])
         missed_one = (missed_one & near) | missed_none
         missed_none = missed_none & near
+        # In a table with so long a reduct, reading the bitmaps is most of the work.
+        if place >= _SELDOM_EMPTY_BEFORE and not to_bits(missed_one != 0):
+            break
     found = missed_one if index.lenient else missed_none
     store(index.candidates, 0, found)
     return to_bits(found != 0)

@@ -41,7 +41,9 @@ class Reduction(Surveyor):
         if not chosen:
             added = self._grow([*kept], self.survey(Plan(self.usable))[BASE])
         elif self._losses(self._standing_with(chosen))[BASE] > self.tolerance:
-            added = self._grow([*kept, *chosen], self.standing()[ALL])
+            on_all = self.standing()[ALL]
+            self.drop_standing()
+            added = self._grow([*kept, *chosen], on_all)
         grown = sorted(chosen + added)
         pruned = self._prune(grown)
         self.hold([*kept, *pruned], len(pruned))

@@ -19,13 +19,15 @@ from stream_fs.table.changes import Changes
 
 #: Below this many tiles for each, threads cost more than they save.
 _TILES_PER_THREAD = 400
+#: Making a larger index again takes little of a pass, and keeping it would take much memory.
+_KEPT_INDEX_BYTES = 2**24
 
 
 class _Followed(NamedTuple):
     """What the last followed scan has kept current, and later passes can build on."""
 
     plan: Plan
-    bitmaps: indexes.Index
+    bitmaps: indexes.Index | None
     crowded: np.ndarray
 
 
@@ -61,7 +63,8 @@ class Surveyor(Tracker):
 
     def stand(self, plan: Plan) -> Scan:
         scan = self.scan(plan)
-        self._followed = _Followed(plan._replace(alike=scan.alike), scan.bitmaps, scan.crowded)
+        bitmaps = scan.bitmaps if scan.bitmaps.near.nbytes <= _KEPT_INDEX_BYTES else None
+        self._followed = _Followed(plan._replace(alike=scan.alike), bitmaps, scan.crowded)
         return scan
 
     def scan(self, plan: Plan) -> Scan:

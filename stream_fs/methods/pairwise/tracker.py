@@ -33,7 +33,7 @@ class Tracker(Method):
         self.order: Reduct = ()
         self.removals = 0
         self._streaming = False
-        self._drop_standing()
+        self.drop_standing()
 
     def radius_or(self, default: float) -> float:
         return default if self.settings.radius is None else self.settings.radius
@@ -70,7 +70,9 @@ class Tracker(Method):
 
     def _load(self, estimates: dict[str, Any] | None) -> None:
         table = self.table
-        self._drop_standing()
+        # The old points go first, so that a large table never holds two sets of them.
+        self.drop_standing()
+        vars(self).pop("points", None)
         slots = table.slots() if self.unlabelled else (table.label_codes >= 0).nonzero()[0]
         grid, label_codes = table.grid(slots), table.label_codes[slots]
         self.estimates = self.estimate(grid, label_codes) if estimates is None else estimates
@@ -79,7 +81,7 @@ class Tracker(Method):
 
     def _use(self, points: Points) -> None:
         self.points = points
-        self._drop_standing()
+        self.drop_standing()
         self.prepare()
 
     def class_counts(self) -> np.ndarray:
@@ -96,7 +98,7 @@ class Tracker(Method):
     def hold(self, order: Sequence[int], removals: int) -> None:
         if (tuple(order), removals) != (self.order, self.removals):
             self.order, self.removals = tuple(order), removals
-            self._drop_standing()
+            self.drop_standing()
 
     def standing(self) -> np.ndarray:
         """Totals for the reduct, for all features, and for the reduct less each tracked feature."""
@@ -113,11 +115,11 @@ class Tracker(Method):
 
     def _standing_scan(self) -> Any:
         if self._standing is None or self._standing.spoiled[0]:
-            self._drop_standing()
+            self.drop_standing()
             self._standing = self.stand(self._standing_plan())
         return self._standing
 
-    def _drop_standing(self) -> None:
+    def drop_standing(self) -> None:
         self._standing = None
         self._standing_totals = None
         #: The log that the standing scan follows, and the kernel that is bound to both.

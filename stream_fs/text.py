@@ -1,4 +1,4 @@
-"""Makes users' text safe to print."""
+"""Names and counts as messages word them. Users' text comes out safe to print."""
 
 from collections.abc import Sequence
 

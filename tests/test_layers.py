@@ -1,0 +1,33 @@
+"""Data flows one way, so a folder imports only from those before it."""
+
+import re
+from pathlib import Path
+
+import stream_fs
+
+LAYERS = [
+    {"errors", "limits", "text", "compiled", "messages"},
+    {"table"},
+    {"methods"},
+    {"engine"},
+    {"files", "page"},
+    {"kafka", "terminal", "selection", "sklearn", "river"},
+    {"bridge", "evaluation"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+# The settings must know the methods' names, and that module imports no method until it is asked for one.
+EXCEPTIONS = {("messages/settings.py", "methods")}
+
+
+def test_imports_follow_the_flow():
+    package = Path(stream_fs.__file__).parent
+    rank = {name: place for place, layer in enumerate(LAYERS) for name in layer}
+    backward = set()
+    for path in package.rglob("*.py"):
+        relative = path.relative_to(package)
+        own = relative.parts[0].removesuffix(".py")
+        for other in re.findall(r"(?:from|import) stream_fs(?:\.| import )(\w+)", path.read_text("utf-8")):
+            if rank[other] > rank[own]:
+                backward.add((relative.as_posix(), other))
+    assert backward == EXCEPTIONS
