@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, lowest_bit
-from stream_fs.compiled.lanes import TILE, Lanes, filled, load, padded, store, to_bits
+from stream_fs.compiled.lanes import TILE, Lanes
 from stream_fs.methods.neighbours.formula import Ledger
 from stream_fs.methods.neighbours.scan import Scan, Visit
 from stream_fs.methods.pairwise.plan import Plan
@@ -31,6 +31,8 @@ class _Fields(NamedTuple):
     granules: _Pool
     #: A count for each label.
     mixes: _Pool
+    #: Scratch: the subsets on which a change is to a granule of mixed labels.
+    mixed: np.ndarray
 
 
 class Granules(_Fields, Ledger):
@@ -61,8 +63,9 @@ def empty_granules(points: Points, plan: Plan, room: int) -> Granules:
     subsets = FIRST_VARIANT + plan.removals + len(plan.extras)
     return Granules(
         np.zeros(capacity, np.int32),
-        _empty_pool(capacity, 2 * padded(subsets)),
+        _empty_pool(capacity, 2 * subsets),
         _empty_pool(min(capacity * subsets, room * POOL_COUNTS // classes), classes),
+        np.empty(subsets, np.int64),
     )
 
 
@@ -94,9 +97,8 @@ def _line_for(ledger: Granules, scan: Scan, point: int) -> np.int64:
     line = np.int64(ledger.line_of[point])
     if not line:
         line = ledger.line_of[point] = _claim(ledger.granules, scan)
-        for at in range(0, len(scan.lanes), TILE):
-            store(ledger.granules.lines, (line, at), filled(1))
-            store(ledger.granules.lines, (line, len(scan.lanes) + at), filled(0))
+        for place in range(ledger.granules.lines.shape[1]):
+            ledger.granules.lines[line, place] = place < len(scan.totals)
     return line
 
 
@@ -104,7 +106,7 @@ def _line_for(ledger: Granules, scan: Scan, point: int) -> np.int64:
 def _forget(ledger: Granules, scan: Scan, point: int) -> None:
     line, ledger.line_of[point] = ledger.line_of[point], 0
     for subset in range(len(scan.totals) if line else 0):
-        _release(ledger.mixes, ledger.granules.lines[line, len(scan.lanes) + subset])
+        _release(ledger.mixes, ledger.granules.lines[line, len(scan.totals) + subset])
     _release(ledger.granules, line)
 
 
@@ -123,22 +125,22 @@ def _book_granule(ledger: Granules, scan: Scan, subset: int, visit: Visit, line:
         for class_ in range(len(scan.met)):
             ledger.mixes.lines[mix, class_] = alike if class_ == visit.class_ else scan.met[class_, subset]
         granule = ledger.granules.lines[line]
-        granule[subset], granule[len(scan.lanes) + subset] = size, mix
+        granule[subset], granule[len(scan.totals) + subset] = size, mix
 
 
 @inner
 def _change_granules(ledger: Granules, scan: Scan, visit: Visit, point: int) -> None:
     """The visitor enters or leaves a point's granules. Those that keep to one label change only in size."""
-    lines, line = ledger.granules.lines, _line_for(ledger, scan, point)
-    for at in range(0, len(scan.lanes), TILE):
-        inside = load(scan.lanes, at) >> point % TILE & 1
-        mixed = to_bits(inside != 0)
-        if class_at(scan.points, point) == visit.class_:
-            mixed &= to_bits(load(lines, (line, len(scan.lanes) + at)) != 0)
-        while mixed:
-            _change_mix(ledger, scan, visit, point, line, at + lowest_bit(mixed))
-            mixed &= mixed - np.uint64(1)
-        store(lines, (line, at), load(lines, (line, at)) + inside * visit.copies)
+    line, subsets = np.uint64(_line_for(ledger, scan, point)), len(scan.totals)
+    granule, conflicts = ledger.granules.lines[line], class_at(scan.points, point) != visit.class_
+    mixed = 0
+    for subset in range(subsets):
+        inside = scan.lanes[subset] >> point % TILE & 1
+        granule[subset] += inside * visit.copies
+        ledger.mixed[np.uint64(mixed)] = subset
+        mixed += inside & (conflicts | (granule[np.uint64(subsets + subset)] != 0))
+    for place in range(mixed):
+        _change_mix(ledger, scan, visit, point, line, ledger.mixed[place])
 
 
 @inner
@@ -148,8 +150,8 @@ def _change_mix(ledger: Granules, scan: Scan, visit: Visit, point: int, line: An
         ledger.mixes.lines,
         class_at(scan.points, point),
     )
-    at_mix = np.uint64(len(scan.lanes) + subset)
-    size, mix = granule[np.uint64(subset)], np.uint64(granule[at_mix])
+    at_mix = np.uint64(len(scan.totals) + subset)
+    size, mix = granule[np.uint64(subset)] - visit.copies, np.uint64(granule[at_mix])
     if not mix:
         mix = granule[at_mix] = np.uint64(_claim(ledger.mixes, scan))
         for other in range(mixes.shape[1]):

@@ -15,7 +15,6 @@ from stream_fs.compiled.lanes import (
     load,
     load_chunk,
     minimum,
-    padded,
     store,
     to_bits,
     total,
@@ -96,7 +95,7 @@ def empty_scan(
     scratch = (
         np.zeros((classes, len(totals) + 1), np.int64),
         np.zeros(classes + 1, np.int64),
-        np.zeros(padded(len(totals)), np.int32),
+        np.zeros(len(totals), np.int32),
         aligned_zeros((len(plan.base), 2, TILE), np.int32),
     )
     return Scan(
