@@ -52,7 +52,10 @@ def exercise(block: Block, settings: dict[str, object]) -> None:
     restored.measure()
     restored.add(**rows[1])
     restored.clear()
-    Dataset(**settings).load_blocks([block])
+    lenient = Dataset(**settings | {"tolerance": 0.9})
+    lenient.load_blocks([block])
+    lenient.adopt(lenient.version, block.columns)  # Now there is much to prune.
+    lenient.report()
 
 
 if __name__ == "__main__":

@@ -18,22 +18,24 @@ def _print(rows, *headers):
 
 def _described(race):
     ratio = f"{race.ratio:,.{0 if race.ratio >= 100 else 1}f}×"
-    verdict = f"{race.target}×" if race.ratio >= race.target else f"{race.target}×, **missed**"
-    return race.work, race.case, readable(race.ours), readable(race.peer), ratio, verdict
+    verdict = f"{race.target}×" + ", **missed**" * race.missed if race.target else ""
+    return race.work, race.case, readable(race.ours), readable(race.peer), ratio, verdict, race.note
 
 
 @click.command(help=__doc__)
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
-@click.option("--patience", default=60, help="Seconds after which a case of growth is given up.")
+@click.option("--patience", default=600, help="Seconds after which a case of growth is given up.")
 def main(data, only, chart, patience):
     races = []
     with one_core():
         for name in (name for name in RACES if name in only or not only):
             some = list(import_module(f"benchmarks.speed.{name}").races(data))
             some.sort(key=lambda race: race.work)
-            _print(map(_described, some), "work / peer", "case", "stream-fs", "peer", "ratio", "target")
+            _print(
+                map(_described, some), "work / peer", "case", "stream-fs", "peer", "ratio", "target", "note"
+            )
             races += some
     if chart:
         import_module("benchmarks.speed.chart").draw(races, chart)

@@ -61,8 +61,6 @@ def figures():
         _write_csv(table, *planted(500, 20))
         select = ("select", table, "--label", "label")
         _command(*select)
-        times = medians(
-            *(partial(seconds, partial(_command, *some)) for some in (["--help"], select)), repeats=5
-        )
+        times = medians(*(partial(seconds, partial(_command, *some)) for some in (["--help"], select)))
     yield "`stream-fs --help`", readable(times[0]), "0.3 s"
     yield "`stream-fs select`, 500 rows × 20", readable(times[1]), "1.5 s"

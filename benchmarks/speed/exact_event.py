@@ -6,14 +6,15 @@ from functools import partial
 import numpy as np
 
 from benchmarks.speed.numpy_peer import NumpyPeer
-from benchmarks.speed.timing import Race, medians, seconds
+from benchmarks.speed.timing import Race, seconds
 from benchmarks.speed.workloads import adds_of, block_of, planted
 from stream_fs import Dataset
+from stream_fs.methods.pairwise.totals import BASE, values
 
 FEATURES = 40
-#: Events in each timed run. No calibration falls inside, as the peer has none.
-RUN = 1000
-#: For 10,000 rows and for 100,000.
+#: Ours is timed in runs of this many events, between which the peer takes this many turns.
+RUN, PEER_TURNS = 500, 7
+#: For an event between repairs at 10,000 rows, and for an event with everything counted at 100,000.
 TARGETS = {
     "granularity": (50, 200),
     "entropy": (50, 200),
@@ -26,14 +27,14 @@ TARGETS = {
 def _peer_of(dataset, method):
     """On the same integers, reduct and estimates."""
     tracker, table = dataset._reviewer.method, dataset._table
-    grid, formula = table.grid(table.slots()).astype(np.int32), tracker.formula
-    parameters = {
-        name: np.array(values, np.float32) for name, values in tracker.estimates.items() if name != "frequent"
-    }
-    parameters["radius"] = getattr(formula, "radius", None)
-    parameters["cut"] = 1 - getattr(formula, "widest_gap", 0) / formula.unit
+    grid = table.grid(table.slots()).astype(np.int32)
     if method == "multiset":
-        grid = np.minimum(grid * formula.bins // 10_000, formula.bins - 1)
+        grid, parameters = np.minimum(grid * tracker.bins // 10_000, tracker.bins - 1), {}
+    else:
+        formula = tracker.formula
+        parameters = {name: np.array(numbers, np.float32) for name, numbers in tracker.estimates.items()}
+        parameters["radius"] = getattr(formula, "radius", None)
+        parameters["cut"] = 1 - getattr(formula, "widest_gap", 0) / formula.unit
     return NumpyPeer(method, grid, table.label_codes[table.slots()], tracker.order, parameters)
 
 
@@ -48,40 +49,49 @@ def _check_peer(method):
     )
 
 
-def _ours(dataset, runs):
-    events = next(runs)
-    return seconds(lambda: dataset.apply(events)) / len(events)
-
-
-def _numpy(peer, rows):
-    return seconds(lambda: [peer.add(row) for row in range(rows - 30, rows)]) / 30
+def _check_totals(dataset):
+    tracker = dataset._reviewer.method
+    kept = tracker.describe(values(tracker.standing()[BASE]), len(dataset.reduct))
+    assert dataset.reduct and kept == dataset.measure(dataset.reduct)
 
 
 def _times(method, rows, seed):
-    start = rows - 3 * RUN // 2
-    cells, labels = planted(start + 3 * RUN + 1, FEATURES, seed=seed)
+    """An event's mean time, its time in the median run, and the peer's.
+
+    The table doubles from two thirds of `rows`, which takes it from one calibration through the next.
+    """
+    first = rows // 12
+    start = 8 * first
+    cells, labels = planted(2 * start, FEATURES, seed=seed)
     dataset = Dataset(method=method)
-    # A reduct of the first rows is much quicker to repair than one of all is to select.
-    dataset.load_blocks([block_of(cells[:5000], labels[:5000])])
-    dataset.add_block(block_of(cells[5000:5001], labels[5000:5001], 5000))
-    dataset._driver.load_rows([block_of(cells[5001:start], labels[5001:start], 5001)])
-    events = adds_of(cells[start:], labels[start:], start)
-    dataset.apply(events[:1])
-    peer = _peer_of(dataset, method)
-    runs = (events[1 + first : 1 + first + RUN] for first in range(0, 3 * RUN, RUN))
-    ours, theirs = medians(partial(_ours, dataset, runs), partial(_numpy, peer, start))
-    # The peer's table stays at its first size, and its time is in proportion to the rows.
-    return ours, theirs * rows / start
+    dataset.load_blocks([block_of(cells[:first], labels[:first])])
+    dataset.add_block(block_of(cells[first:start], labels[first:start], first))
+    runs, ours, theirs = range(start, 2 * start, RUN), [], []
+    for number, row in enumerate(runs):
+        if number % (len(runs) // PEER_TURNS) == 0:
+            peer = _peer_of(dataset, method)
+            _add_last(peer, row)  # Untimed, so that its arrays are in memory.
+            # Its time is in proportion to the rows.
+            theirs.append(seconds(partial(_add_last, peer, row)) / 10 * rows / row)
+        if row == runs[len(runs) // 2]:
+            _check_totals(dataset)
+        events = adds_of(cells[row : row + RUN], labels[row : row + RUN], row)
+        ours.append(seconds(partial(dataset.apply, events)))
+    assert dataset._table.counters["calibrate_at"] == 4 * start
+    return sum(ours) / start, np.median(ours) / RUN, np.median(theirs)
 
 
-def race(method, rows, target):
-    # At 10,000 rows one repair doubles the time of a run, so a single table would say little.
-    times = [_times(method, rows, rows + table) for table in range(7 if rows <= 10_000 else 1)]
-    return Race("one exact event / NumPy", f"{method}; {rows:,} rows", *np.median(times, axis=0), target)
+def _add_last(peer, rows):
+    for row in range(rows - 10, rows):
+        peer.add(row)
 
 
 def races(data):
-    for method, targets in TARGETS.items():
+    for method, (small_target, large_target) in TARGETS.items():
         _check_peer(method)
-        for rows, target in zip((10_000, 100_000), targets, strict=True):
-            yield race(method, rows, target)
+        # At 10,000 rows one repair more or less can double the time, so a single table would say little.
+        for rows, tables, targets in ((10_000, 7, (None, small_target)), (100_000, 1, (large_target, None))):
+            times = [_times(method, rows, rows + table) for table in range(tables)]
+            (everything, usual, peer), case = np.median(times, axis=0), f"{method}; {rows:,} rows"
+            yield Race("exact event, everything counted / NumPy", case, everything, peer, targets[0])
+            yield Race("exact event between repairs / NumPy", case, usual, peer, targets[1])

@@ -4,7 +4,6 @@ import multiprocessing
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.timing import medians, one_core, readable, seconds
@@ -14,6 +13,7 @@ from stream_fs import Dataset
 SHAPES = {
     "plain": {"features": 40},
     "4 features of 3 values": {"features": 4, "levels": 3},
+    "2 features of 3 values set the label": {"features": 40, "rule": True},
     "30% missing": {"features": 40, "missing": 0.3},
     "100 labels": {"features": 40, "labels": 100},
 }
@@ -42,25 +42,33 @@ def _per_event(method, rows, features, patience, **shape):
     return elapsed / rows, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**10
 
 
-def _cell(*arguments, **shape):
+def _in_fresh_process(*arguments, **shape):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        result = fresh.submit(_per_event, *arguments, **shape).result()
+        return fresh.submit(_per_event, *arguments, **shape).result()
+
+
+def _cell(result):
     return f"{readable(result[0])}, {result[1]:,.0f} MiB" if result else "not finished"
 
 
 def growth_with_rows(patience):
     for method in ("predictive", "granularity", "entropy"):
         for case, shape in SHAPES.items():
-            cells = []
+            cells, hopeless = [], False
             for rows in (10_000, 100_000, 1_000_000):
-                given_up = "not finished" in cells
-                cells.append("not run" if given_up else _cell(method, rows, patience=patience, **shape))
+                result = None if hopeless else _in_fresh_process(method, rows, patience=patience, **shape)
+                cells.append("not run" if hopeless else _cell(result))
+                # So slow an event scans the table, and ten times the rows will take a hundred times as long.
+                hopeless = not result or (result[0] > 50e-6 and result[0] * rows * 100 > patience)
             yield method, case, *cells
 
 
 def growth_with_columns(patience):
     for method in ("predictive", "granularity", "entropy"):
-        yield method, *(_cell(method, 10_000, features, patience) for features in (50, 500, 5000))
+        yield (
+            method,
+            *(_cell(_in_fresh_process(method, 10_000, features, patience)) for features in (50, 500, 5000)),
+        )
 
 
 def figures():
@@ -75,7 +83,7 @@ def figures():
                 return timed()
 
         Dataset(method=method).load_blocks([block_of(*planted(300, 4))])
-        one, both = medians(alone, partial(timed))
+        one, both = medians(alone, timed)
         assert len(found) == 1
         yield (
             f"selecting, {method}, {rows:,} rows × {features}",

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import warnings
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,15 +14,20 @@ import numpy as np
 import pandas as pd
 from fast_select import ReliefF
 
-from benchmarks.public_data import load_set, set_names
-from benchmarks.speed.timing import Race, medians, seconds
+from benchmarks.public_data import PublicSet, load_set, set_names
+from benchmarks.speed.timing import Race, medians, readable, seconds
+from benchmarks.speed.workloads import names_for, planted
 from stream_fs import select
 
 PEER_PYTHON = os.environ.get("PEER_PYTHON", ".venv-peers/bin/python")
-#: FRFS holds rows × rows × features in memory, and takes minutes beyond this many of them.
-FRFS_CELLS = 25_000_000
+#: FRFS holds several arrays of rows × rows × features floats, which past this many outgrow 16 GiB.
+FRFS_CELLS = 500_000_000
 #: ReliefF's time grows with the square of the rows, so on a larger set it gets only this many of them.
 RELIEFF_ROWS = 20_000
+#: Rows, features and labels.
+GENERATED = ((500, 25, 3), (2_000, 200, 2), (30_000, 12, 5))
+#: A select from this few rows shows the fixed work: reading the frame, building a table, wording an update.
+FEW_ROWS = 6
 
 
 @contextmanager
@@ -30,11 +36,12 @@ def _peer_process():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process, tempfile.TemporaryDirectory() as folder:
 
-        def time_peer(peer, cells, labels):
+        def time_peer(peer, cells, labels, sizes):
             np.savez(Path(folder, "table"), cells=cells, labels=labels)
             print(peer, Path(folder, "table.npz"), file=process.stdin, flush=True)
             elapsed, size = json.loads(process.stdout.readline())
             assert size
+            sizes.add(size)
             return elapsed
 
         yield time_peer
@@ -57,48 +64,66 @@ def _binned(public):
     )
 
 
-def _ours(frame, **settings):
-    updates = []
-    elapsed = seconds(lambda: updates.append(select(frame, label="class", **settings)))
-    assert updates[0].features
-    return elapsed
+def _tables(data):
+    for rows, features, labels in GENERATED:
+        cells, classes = planted(rows, features, seed=rows, labels=labels)
+        frame = pd.DataFrame(cells, columns=names_for(cells))
+        yield PublicSet(
+            f"generated, {rows:,} × {features}", frame.assign(**{"class": classes}), "class", list(frame), []
+        )
+    for name in set_names(data) if data else ():
+        yield load_set(data, name)
 
 
-def _relieff(cells, labels):
-    return seconds(lambda: ReliefF(5, n_neighbors=10, backend="cpu", n_jobs=1).fit(cells, labels))
+def _ours(frame, reducts, **settings):
+    return seconds(lambda: reducts.add(select(frame, label="class", **settings).features))
 
 
-def _race(work, case, ours, peer, target):
-    ours()
-    return Race(work, case, *medians(ours, peer), target)
+def _relieff(cells, labels, sizes):
+    with warnings.catch_warnings(action="ignore"):  # It warns of classes with fewer rows than neighbours.
+        return seconds(lambda: ReliefF(5, n_neighbors=10, backend="cpu", n_jobs=1).fit(cells, labels))
+
+
+def _races(case, frame, contenders, peer, target):
+    """`contenders` has our settings for each line of work. They all race the same runs of the peer."""
+    reducts, peer_sizes = {work: set() for work in contenders}, set()
+    ours = [partial(_ours, frame, reducts[work], **settings) for work, settings in contenders.items()]
+    for warm_up in ours:
+        warm_up()
+    *times, peer_time = medians(*ours, partial(peer, peer_sizes))
+    for (work, settings), elapsed in zip(contenders.items(), times, strict=True):
+        [reduct] = reducts[work]
+        assert reduct
+        race = Race(work, case, elapsed, peer_time, target)
+        note = f"{len(reduct)} features" + (f", the peer {min(peer_sizes)}" if peer_sizes else "")
+        if race.missed:
+            [fixed] = medians(partial(_ours, frame.iloc[:: len(frame) // FEW_ROWS].copy(), set(), **settings))
+            note += f"; fixed work {readable(fixed)}"
+        yield race._replace(note=note)
 
 
 def races(data):
-    if not data:
-        return
     numba.set_num_threads(1)
     warm = np.random.default_rng(0).integers(0, 3, (60, 8))
-    _relieff(warm.astype(float), warm[:, 0])
+    _relieff(warm.astype(float), warm[:, 0], set())
     with _peer_process() as time_peer:
-        time_peer("scikit-rough", warm, warm[:, 0])
-        for name in set_names(data):
-            public = load_set(data, name)
-            (numbers, labels), bins = _numbers(public), _binned(public)
-            categorical = {column: {"type": "categorical"} for column in bins}
-            ours = partial(_ours, bins.assign(**{"class": labels}), method="entropy", columns=categorical)
+        time_peer("scikit-rough", warm, warm[:, 0], set())
+        for table in _tables(data):
+            (numbers, labels), bins = _numbers(table), _binned(table)
+            settings = {"method": "entropy", "columns": {column: {"type": "categorical"} for column in bins}}
             peer = partial(time_peer, "scikit-rough", bins.to_numpy(), labels)
-            yield _race("`select`, entropy, 5 bins / scikit-rough", name, ours, peer, 2)
+            contenders = {"`select`, entropy, 5 bins / scikit-rough": settings}
+            yield from _races(table.name, bins.assign(**{"class": labels}), contenders, peer, 2)
 
             if len(labels) >= 2000:
                 some = np.random.default_rng(0).permutation(len(labels))[:RELIEFF_ROWS]
-                case = name if len(some) == len(labels) else f"{name} (the peer on {RELIEFF_ROWS:,} rows)"
+                case = table.name + f" (the peer on {RELIEFF_ROWS:,} rows)" * (len(some) < len(labels))
                 peer = partial(_relieff, numbers.to_numpy()[some], labels[some])
-                yield _race("`select`, default / ReliefF", case, partial(_ours, public.frame), peer, 2)
+                yield from _races(case, table.frame, {"`select`, default / ReliefF": {}}, peer, 2)
 
-            for method in (
-                ("cross-similarity", "partition-distance") if len(labels) * numbers.size <= FRFS_CELLS else ()
-            ):
+            if len(labels) * numbers.size <= FRFS_CELLS:
                 varying = numbers.loc[:, numbers.nunique() > 1]
-                ours = partial(_ours, varying.assign(**{"class": labels}), method=method)
                 peer = partial(time_peer, "frfs", varying.to_numpy(), labels)
-                yield _race(f"`select`, {method} / FRFS", name, ours, peer, 10)
+                methods = ("cross-similarity", "partition-distance")
+                contenders = {f"`select`, {method} / FRFS": {"method": method} for method in methods}
+                yield from _races(table.name, varying.assign(**{"class": labels}), contenders, peer, 10)

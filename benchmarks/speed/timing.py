@@ -7,7 +7,8 @@ import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
-REPEATS = 3
+#: A quick race is repeated more often than the least, until it has had this much time.
+LEAST_REPEATS, MOST_REPEATS, ENOUGH_SECONDS = 3, 15, 3
 
 
 class Race(NamedTuple):
@@ -17,11 +18,16 @@ class Race(NamedTuple):
     case: str
     ours: float
     peer: float
-    target: float
+    target: float | None
+    note: str = ""
 
     @property
     def ratio(self):
         return self.peer / self.ours
+
+    @property
+    def missed(self):
+        return self.target is not None and self.ratio < self.target
 
 
 def seconds(work):
@@ -35,9 +41,11 @@ def seconds(work):
     return elapsed
 
 
-def medians(*contenders, repeats=REPEATS):
+def medians(*contenders):
     """Each contender returns its own time. They take turns, so that a slow spell falls on all of them."""
-    rounds = [[contender() for contender in contenders] for _ in range(repeats)]
+    rounds, enough = [], time.monotonic() + ENOUGH_SECONDS
+    while len(rounds) < LEAST_REPEATS or (len(rounds) < MOST_REPEATS and time.monotonic() < enough):
+        rounds.append([contender() for contender in contenders])
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

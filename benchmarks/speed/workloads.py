@@ -5,10 +5,11 @@ import numpy as np
 from stream_fs.messages.blocks import Block
 
 
-def planted(rows, features, seed=0, *, labels=2, missing=0.0, levels=None):
+def planted(rows, features, seed=0, *, labels=2, missing=0.0, levels=None, rule=False):
     """Uniform features, of which three set the label, and a tenth of the labels drawn at random.
 
-    With `levels`, each feature takes only that many values.
+    With `levels`, each feature takes only that many values. With `rule`, the first two take three values
+    and set every label, which leaves huge granules in a table of distinct rows.
     """
     rng = np.random.default_rng(seed)
     cells = rng.random((rows, features))
@@ -17,6 +18,9 @@ def planted(rows, features, seed=0, *, labels=2, missing=0.0, levels=None):
     score = cells[:, :3].sum(axis=1)
     label = np.searchsorted(np.quantile(score, np.arange(1, labels) / labels), score)
     label = np.where(rng.random(rows) < 0.1, rng.integers(0, labels, rows), label)
+    if rule:
+        cells[:, :2] = (cells[:, :2] * 3).astype(int)
+        label = cells[:, :2].sum(axis=1).astype(int) % labels
     if missing:
         cells[rng.random(cells.shape) < missing] = np.nan
     return cells, label

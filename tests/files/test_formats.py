@@ -9,6 +9,7 @@ import pytest
 import xlsxwriter
 
 from stream_fs import InputError
+from stream_fs.files import frames
 from stream_fs.files.options import TableOptions
 from stream_fs.files.whole import read_table
 from tests.files.reading import read
@@ -63,7 +64,8 @@ def test_frames_give_the_same_cells(frame):
     assert read(frame) == TABLE
 
 
-def test_a_frame_s_numbers_are_not_copied():
+def test_a_large_frame_s_numbers_are_not_copied(monkeypatch):
+    monkeypatch.setattr(frames, "_COPIED_CELLS", 4)
     frame = pd.DataFrame({"x": np.arange(4.0), "y": [0, 1, 0, 1]})
     assert np.shares_memory(
         read_table(frame, TableOptions(label="y")).block.columns["x"], frame["x"].to_numpy()
