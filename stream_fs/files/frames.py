@@ -1,6 +1,5 @@
-"""A pandas or Polars frame as one block. A large one's columns of floats reach the engine without a copy."""
+"""A pandas or Polars frame as one block. A long one's columns of numbers reach the engine without a copy."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,7 +13,7 @@ from stream_fs.files.options import TableOptions
 from stream_fs.files.table import Roles, keys
 from stream_fs.messages.blocks import Block
 
-_COPIED_CELLS = 2**21
+_COPIED_ROWS = 2_000
 
 
 def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) -> tuple[Block, Roles]:
@@ -24,7 +23,7 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
         columns, categorical = frame.to_dict(), categorical_columns(frame.schema)
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
         names = [str(name) for name in frame.columns.tolist()]
-        whole = options.id is None and _is_small_and_numeric(frame)
+        whole = options.id is None and _is_short_and_numeric(frame)
         parts = frame.to_numpy(np.float64).T if whole else (series for _, series in frame.items())
         columns = dict(zip(names, parts, strict=True))
         categorical = [name for name, series in columns.items() if hasattr(series.dtype, "categories")]
@@ -52,9 +51,9 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
     return Block(ids, cleaned, labels), roles
 
 
-def _is_small_and_numeric(frame: Any) -> bool:
+def _is_short_and_numeric(frame: Any) -> bool:
     """Such a frame is quicker to copy whole than to take apart into series."""
-    return math.prod(frame.shape) <= _COPIED_CELLS and all(
+    return len(frame) <= _COPIED_ROWS and all(
         isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes.values
     )
 
@@ -75,7 +74,7 @@ def _from_pandas(name: str, series: Any, cleaner: Cleaner) -> Cleaned:
         numbers = (
             series.values if isinstance(dtype, np.dtype) else series.to_numpy(np.float64, na_value=np.nan)
         )
-        return cleaner.numbers(name, numbers.astype(np.float64, copy=False))
+        return cleaner.numbers(name, numbers)
     if dtype.kind in "mM" and hasattr(series.array, "asi8"):
         return seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
     try:

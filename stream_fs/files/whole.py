@@ -18,7 +18,7 @@ from stream_fs.messages.blocks import Block, Coded
 
 
 class WholeTable(NamedTuple):
-    #: Each column, and the labels, is an array of floats (NaN is missing) or `Coded`.
+    #: Each column, and the labels, is an array of numbers (NaN is missing) or `Coded`.
     block: Block
     #: The settings that were given, with the types that the table's schema declares added.
     settings: dict[str, Any]

@@ -9,7 +9,6 @@ import pytest
 import xlsxwriter
 
 from stream_fs import InputError
-from stream_fs.files import frames
 from stream_fs.files.options import TableOptions
 from stream_fs.files.whole import read_table
 from tests.files.reading import read
@@ -64,9 +63,24 @@ def test_frames_give_the_same_cells(frame):
     assert read(frame) == TABLE
 
 
-def test_a_large_frame_s_numbers_are_not_copied(monkeypatch):
-    monkeypatch.setattr(frames, "_COPIED_CELLS", 4)
-    frame = pd.DataFrame({"x": np.arange(4.0), "y": [0, 1, 0, 1]})
+@pytest.mark.parametrize("rows", [40, 4000])
+def test_numeric_frames_read_alike_whether_short_or_long(rows):
+    counts = np.arange(rows) % 5
+    frame = pd.DataFrame({"n": counts, "flag": counts > 2, "x": np.float32(counts) / 4, "y": counts % 2})
+    block = read_table(frame, TableOptions(label="y", missing=["4"])).block
+    assert np.array_equal(block.columns["n"], np.where(counts == 4, np.nan, counts), equal_nan=True)
+    assert np.array_equal(block.columns["flag"], counts > 2)
+    assert np.array_equal(block.columns["x"], counts / 4)
+    assert np.array_equal(block.labels, counts % 2)
+
+
+def test_large_whole_ids_of_a_numeric_frame_stay_apart():
+    frame = pd.DataFrame({"key": [2**60, 2**60 + 1], "x": [0.5, 1.5], "y": [0, 1]})
+    assert read_table(frame, TableOptions(label="y", id="key")).block.ids == [str(2**60), str(2**60 + 1)]
+
+
+def test_a_long_frame_s_numbers_are_not_copied():
+    frame = pd.DataFrame({"x": np.arange(4000.0), "y": [0, 1] * 2000})
     assert np.shares_memory(
         read_table(frame, TableOptions(label="y")).block.columns["x"], frame["x"].to_numpy()
     )
