@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numba
@@ -21,6 +22,8 @@ Record = Any
 _njit: Any = numba.njit
 _config: Any = numba.config
 intrinsic: Any = extending.intrinsic
+# Numba's folder is a global setting, and threads may import kernels at the same time.
+_CACHE_SETTING = Lock()
 
 
 @cache
@@ -40,10 +43,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compiles on first use, once per machine. The kernel runs without the GIL."""
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Numba fixes the folder now, so other libraries' kernels are not affected.
-    previous, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder()
-    with suppress(RuntimeError):  # With no folder to write to, each process compiles for itself.
-        compiled.enable_caching()
-    _config.CACHE_DIR = previous
+    with _CACHE_SETTING:
+        previous, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder()
+        with suppress(RuntimeError):  # With no folder to write to, each process compiles for itself.
+            compiled.enable_caching()
+        _config.CACHE_DIR = previous
     return compiled
 
 
