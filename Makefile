@@ -14,10 +14,10 @@ lint: .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# DATA names a folder of public data sets. Without it, only generated tables are measured.
+# DATA names a folder of public data sets. Without it, only generated tables are measured. CHART names an SVG file.
 bench: .venv/bench.installed .venv-peers/installed
-	$(BIN)/python -m benchmarks.speed $(DATA)
 	$(BIN)/python -m benchmarks.worker
+	$(BIN)/python -m benchmarks.speed $(DATA) $(if $(CHART),--chart $(CHART))
 
 .venv/%.installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

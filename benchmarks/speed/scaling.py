@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -44,7 +45,10 @@ def _per_event(method, rows, features, patience, **shape):
 
 def _in_fresh_process(*arguments, **shape):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return fresh.submit(_per_event, *arguments, **shape).result()
+        result = fresh.submit(_per_event, *arguments, **shape).result()
+    # The table takes most of an hour, so each cell is shown as it comes.
+    print(*arguments, shape, _cell(result), file=sys.stderr, flush=True)
+    return result
 
 
 def _cell(result):

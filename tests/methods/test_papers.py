@@ -11,7 +11,9 @@ import pytest
 from stream_fs import Dataset
 from stream_fs.messages.blocks import Block
 from stream_fs.methods.multiset import survey
-from stream_fs.methods.neighbours import listed, surveyor
+from stream_fs.methods.neighbours import surveyor
+from stream_fs.methods.neighbours.listed import growing, pruning
+from stream_fs.methods.neighbours.listed import pairs as pair_lists
 from tests.methods.naive import Pairs
 from tests.methods.test_conformance import PUBLISHED, adds
 from tests.streams import COLUMNS, NUMERIC
@@ -163,7 +165,7 @@ def count_calls(monkeypatch, owner, name, counts):
 
 def pass_by_pass(monkeypatch):
     """Every step is a whole pass, shared among three threads."""
-    monkeypatch.setattr(listed, "MOST_ENTRIES", 1)
+    monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
     monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
     monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
     monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
@@ -193,8 +195,8 @@ def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, m
         return found
 
     calls = Counter()
-    for name in ("with_each", "without_each"):
-        count_calls(monkeypatch, listed.ListedPairs, name, calls)
+    count_calls(monkeypatch, growing.Growing, "with_each", calls)
+    count_calls(monkeypatch, pruning.Pruning, "without_each", calls)
     expected = updates()
     assert min(calls["with_each"], calls["without_each"]) > 20
     pass_by_pass(monkeypatch)

@@ -8,12 +8,7 @@ from typing import Any
 import numpy as np
 
 from stream_fs.errors import InputError
-from stream_fs.files.chunks import (
-    Chunk,
-    Problem,
-    RawTable,
-    text_frame,
-)
+from stream_fs.files.chunks import Chunk, Problem, RawTable, text_frame
 from stream_fs.files.formats.layout import Note
 from stream_fs.files.logs import json_lines
 from stream_fs.files.options import TableOptions

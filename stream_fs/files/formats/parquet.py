@@ -5,13 +5,7 @@ from collections.abc import Iterator, Set
 import numpy as np
 import polars as pl
 
-from stream_fs.files.chunks import (
-    Chunk,
-    RawTable,
-    categorical_columns,
-    chunk_rows,
-    readable,
-)
+from stream_fs.files.chunks import Chunk, RawTable, categorical_columns, chunk_rows, readable
 from stream_fs.files.formats.layout import Note
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source

@@ -51,7 +51,8 @@ class Granules(_Fields, Ledger):
             self.granules.lines[np.uint64(line), subset] = (
                 visit.copies + scan.met[np.uint64(visit.class_), subset]
             )
-        if scan.met_classes[0] > scan.met[visit.class_, -1]:
+        met_other_classes = scan.met_classes[0] > scan.met[visit.class_, -1]
+        if met_other_classes:
             for subset in range(len(scan.totals)):
                 _book_granule(self, scan, subset, visit, line)
         if visit.whole and visit.copies < 0:
@@ -145,12 +146,9 @@ def _change_granules(ledger: Granules, scan: Scan, visit: Visit, point: int) -> 
 
 @inner
 def _change_mix(ledger: Granules, scan: Scan, visit: Visit, point: int, line: Any, subset: int) -> None:
-    granule, mixes, class_ = (
-        ledger.granules.lines[np.uint64(line)],
-        ledger.mixes.lines,
-        class_at(scan.points, point),
-    )
-    at_mix = np.uint64(len(scan.totals) + subset)
+    """Comes after the change of the granule's size."""
+    granule, mixes = ledger.granules.lines[np.uint64(line)], ledger.mixes.lines
+    class_, at_mix = class_at(scan.points, point), np.uint64(len(scan.totals) + subset)
     size, mix = granule[np.uint64(subset)] - visit.copies, np.uint64(granule[at_mix])
     if not mix:
         mix = granule[at_mix] = np.uint64(_claim(ledger.mixes, scan))

@@ -6,8 +6,7 @@ import numpy as np
 
 from stream_fs.compiled import kernel
 from stream_fs.methods.neighbours.formula import featureless, loss, significance
-from stream_fs.methods.neighbours.listed import ListedPairs
-from stream_fs.methods.neighbours.partitions import Blocks
+from stream_fs.methods.neighbours.listed.pruning import Pruning
 from stream_fs.methods.neighbours.surveyor import Surveyor
 from stream_fs.methods.pairwise.plan import Plan, features
 from stream_fs.methods.pairwise.totals import (
@@ -60,16 +59,15 @@ class Reduction(Surveyor):
     def _grow(self, base: list[int], on_all: np.ndarray) -> list[int]:
         added: list[int] = []
         class_counts, by_contrast = self.points.class_counts, self.settings.choice == "contrast"
-        candidates = self.others(base)
-        route: Blocks | ListedPairs | None = None
+        candidates, shortcut = self.others(base), None
         enough = _discerns_nothing(self.formula, on_all[None], class_counts)
         while len(candidates) and not enough:
-            if route:
-                totals = route.with_each(added[-1], candidates)
+            if shortcut:
+                totals = shortcut.with_each(added[-1], candidates)
             else:
                 plan = Plan(features(base, added), extras=candidates, alike=by_contrast)
-                route = self.blocks(plan) or self.listed(plan)
-                totals = route.with_each(-1, candidates) if route else self.scan(plan).totals
+                shortcut = self.shortcut(plan)
+                totals = shortcut.with_each(-1, candidates) if shortcut else self.scan(plan).totals
             totals[ALL] = on_all
             best, enough = _choose(self.formula, totals, class_counts, by_contrast)
             if best >= 0:
@@ -79,7 +77,7 @@ class Reduction(Surveyor):
 
     def _prune(self, grown: list[int]) -> list[int]:
         """A removal never lowers another's loss, so only features that were spare need another look."""
-        chosen, tracked, listed = list(grown), np.array(grown, np.int64), None
+        chosen, tracked, pruning = list(grown), np.array(grown, np.int64), None
         if not chosen:
             return chosen
         totals = self._standing_with(chosen)
@@ -92,15 +90,21 @@ class Reduction(Surveyor):
             tracked = tracked[(losses <= self.tolerance / 2) & (tracked != removed)]
             if not len(tracked):
                 break
-            if not listed and len(tracked) >= _SPARE_TO_LIST:
-                settled = sorted(set(chosen).difference(tracked.tolist()))
-                listed = self.listed(Plan(features(self.table.keep, settled), extras=tracked))
-            if listed:
-                totals = listed.without_each(removed, tracked, on_rest)
-                totals[ALL] = on_all
+            if pruning:
+                totals = pruning.without_each(removed, tracked, on_rest)
+            elif pruning := self._pruning(chosen, tracked):
+                totals = pruning.without_each(-1, tracked, on_rest)
             else:
                 tracked, totals = np.array(chosen, np.int64), self._standing_with(chosen)
+            totals[ALL] = on_all
         return chosen
+
+    def _pruning(self, chosen: list[int], spare: np.ndarray) -> Pruning | None:
+        if len(spare) < _SPARE_TO_LIST:
+            return None
+        settled = sorted(set(chosen).difference(spare.tolist()))
+        scan = self.list_pairs(Plan(features(self.table.keep, settled)))
+        return Pruning(scan, spare) if scan else None
 
     def explain(self, reduct: Reduct, *, thorough: bool) -> Explanation:
         totals, tracked = self.standing(), self.order[len(self.order) - self.removals :]
@@ -109,13 +113,12 @@ class Reduction(Surveyor):
         costs = dict.fromkeys(reduct, 0.0) | {
             feature: loss - losses[BASE] for feature, loss in without.items()
         }
+        needed = [feature for feature in tracked if without[feature] > self.tolerance]
         return Explanation(
             measure=self.describe(values(totals[BASE]), len(reduct)),
             importance=shares(costs),
             why=self._why if reduct else "no feature tells apart rows that have different labels",
-            core=self._core([feature for feature in tracked if without[feature] > self.tolerance])
-            if thorough
-            else None,
+            core=self._core(needed) if thorough else None,
         )
 
     def _core(self, needed: list[int]) -> Reduct:

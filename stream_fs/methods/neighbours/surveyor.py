@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from stream_fs.compiled import in_threads, usable_cores
 from stream_fs.methods.neighbours import index as indexes
 from stream_fs.methods.neighbours.formula import Ruler
-from stream_fs.methods.neighbours.listed import ListedPairs, empty_list, sums_fit
-from stream_fs.methods.neighbours.partitions import Blocks, CrispFeatures
+from stream_fs.methods.neighbours.listed.growing import Growing
+from stream_fs.methods.neighbours.listed.pairs import empty_list, sums_fit
+from stream_fs.methods.neighbours.partitions.crisp import Blocks, CrispFeatures
 from stream_fs.methods.neighbours.scan import Scan, empty_scan, sweep
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.totals import BASE, summed
+from stream_fs.methods.pairwise.totals import summed
 from stream_fs.methods.pairwise.tracker import Tracker
 from stream_fs.table.changes import Changes
 
@@ -59,7 +61,7 @@ class Surveyor(Tracker):
 
     def survey(self, plan: Plan) -> np.ndarray:
         crisp = self._crisp_features()
-        return crisp.totals(plan) if crisp.cover(plan) and not len(plan.extras) else self.scan(plan).totals
+        return crisp.totals(plan) if crisp.cover(plan) else self.scan(plan).totals
 
     def stand(self, plan: Plan) -> Scan:
         scan = self.scan(plan)
@@ -68,27 +70,28 @@ class Surveyor(Tracker):
         return scan
 
     def scan(self, plan: Plan) -> Scan:
-        threads = (
-            1 if plan.followed else min(usable_cores(), int(self.points.tiles_used[0]) // _TILES_PER_THREAD)
-        )
-        while (scan := self._sweep(plan, lambda: self.make_ledger(plan, self._ledger_room), threads)).spoiled[
-            0
-        ]:
+        threads = min(usable_cores(), int(self.points.tiles_used[0]) // _TILES_PER_THREAD)
+        while True:
+            new_ledger = partial(self.make_ledger, plan, self._ledger_room)
+            scan = self._sweep(plan, new_ledger, 1 if plan.followed else threads)
+            if not scan.spoiled[0]:
+                return scan
             self._ledger_room *= 4
-        return scan
 
-    def blocks(self, plan: Plan) -> Blocks | None:
-        """The base's partition, if all the plan's features split the rows into blocks of equals."""
+    def shortcut(self, plan: Plan) -> Blocks | Growing | None:
+        """A way to add the plan's extras one by one that needs no pass for each, if there is one."""
         crisp = self._crisp_features()
-        return crisp.blocks(plan) if crisp.cover(plan) else None
+        if crisp.cover(plan):
+            return crisp.blocks(plan)
+        scan = self.list_pairs(Plan(plan.base, alike=plan.alike))
+        return Growing(scan, plan.extras) if scan else None
 
-    def listed(self, plan: Plan) -> ListedPairs | None:
-        """The pairs that count on the base, with the extras left open, unless they are too many to keep."""
+    def list_pairs(self, plan: Plan) -> Scan | None:
+        """A scan whose ledger holds the pairs that count, unless they are too many to keep."""
         if not (self.sums_pairs and sums_fit(self.points, self.formula.unit)):
             return None
-        tiles = int(self.points.tiles_used[0])
-        scan = self._sweep(Plan(plan.base, alike=plan.alike), lambda: empty_list(tiles), threads=1)
-        return None if scan.spoiled[0] else ListedPairs(scan, plan.extras, scan.totals[BASE])
+        scan = self._sweep(plan, partial(empty_list, int(self.points.tiles_used[0])), threads=1)
+        return None if scan.spoiled[0] else scan
 
     def _sweep(self, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
         points, followed, threads = self.points, self._followed, max(threads, 1)

@@ -1,5 +1,6 @@
 """What one pass over the table is to count."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,6 @@ class Plan(NamedTuple):
         return empty_totals(self.removals + len(self.extras))
 
 
-def features(*runs: "np.ndarray | list[int] | tuple[int, ...]") -> np.ndarray:
+def features(*runs: Iterable[int]) -> np.ndarray:
     """These runs of features, one after another, as a plan holds them."""
     return np.array([feature for run in runs for feature in run], np.int64)

@@ -48,11 +48,11 @@ class Tracker(Method):
 
     @abstractmethod
     def survey(self, plan: Plan) -> np.ndarray:
-        """The plan's totals, from one pass over the table."""
+        """The plan's totals, counted afresh."""
 
     @abstractmethod
     def stand(self, plan: Plan) -> Any:
-        """The same pass, leaving a scan that can follow changes. See `following` for what it must have."""
+        """The same count, as a scan that can follow changes. See `following` for what it must have."""
 
     @abstractmethod
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
