@@ -27,7 +27,7 @@ class Race(NamedTuple):
 
     @property
     def missed(self):
-        return self.target is not None and self.ratio < self.target
+        return self.target is not None and bool(self.ratio < self.target)
 
 
 def seconds(work):
