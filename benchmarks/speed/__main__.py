@@ -26,7 +26,7 @@ def _described(race):
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
-@click.option("--patience", default=600, help="Seconds after which a case of growth is given up.")
+@click.option("--patience", default=1200, help="Seconds after which a case of growth is given up.")
 def main(data, only, chart, patience):
     races = []
     with one_core():

@@ -46,7 +46,7 @@ def _per_event(method, rows, features, patience, **shape):
 def _in_fresh_process(*arguments, **shape):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         result = fresh.submit(_per_event, *arguments, **shape).result()
-    # The table takes most of an hour, so each cell is shown as it comes.
+    # The table takes about an hour, so each cell is shown as it comes.
     print(*arguments, shape, _cell(result), file=sys.stderr, flush=True)
     return result
 
@@ -63,7 +63,7 @@ def growth_with_rows(patience):
                 result = None if hopeless else _in_fresh_process(method, rows, patience=patience, **shape)
                 cells.append("not run" if hopeless else _cell(result))
                 # So slow an event scans the table, and ten times the rows will take a hundred times as long.
-                hopeless = not result or (result[0] > 50e-6 and result[0] * rows * 100 > patience)
+                hopeless = not result or (result[0] > 50e-6 and result[0] * 2 * rows * 100 > patience)
             yield method, case, *cells
 
 

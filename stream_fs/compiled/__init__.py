@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached, and the few machine instructions that they need."""
+"""How kernels are compiled, cached, called and spread over cores, and two instructions on bits."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -89,7 +89,7 @@ def _hold(contents: Any) -> Any:
     return _Handle(contents)
 
 
-_BOUND: dict[tuple[Any, int], Callable[..., Any]] = {}
+_BOUND: dict[tuple[Any, int], tuple[Callable[..., Any], Any]] = {}
 
 
 def bind(target: Any, contents: tuple[Any, ...], integers: int) -> Callable[..., Any]:
@@ -99,11 +99,11 @@ def bind(target: Any, contents: tuple[Any, ...], integers: int) -> Callable[...,
     """
     handle = _hold(contents)
     handle_type = handle._numba_type_
-    # Types are interned, and hashing one walks all its fields.
+    # Types are interned, and hashing one walks all its fields. Holding the type keeps its id its own.
     key = target, id(handle_type)
     if key not in _BOUND:
-        _BOUND[key] = target.compile((handle_type, *[types.int64] * integers))
-    return partial(_BOUND[key], handle)
+        _BOUND[key] = target.compile((handle_type, *[types.int64] * integers)), handle_type
+    return partial(_BOUND[key][0], handle)
 
 
 def usable_cores() -> int:

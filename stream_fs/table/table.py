@@ -232,10 +232,8 @@ class Table:
         lookup = lookup_for(self._rows, slots)
         if slots and self._logs and width == old.cells.shape[1]:
             # Otherwise each of these rows would be put on the grid alone as it leaves, which is slow.
-            lookup.grid[:slots], lookup.on_grid[:slots] = (
-                self._lookup.grid[:slots],
-                self._lookup.on_grid[:slots],
-            )
+            lookup.grid[:slots] = self._lookup.grid[:slots]
+            lookup.on_grid[:slots] = self._lookup.on_grid[:slots]
         self._lookup = lookup
         self._rebind()
 
