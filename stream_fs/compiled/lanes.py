@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.extending import overload, register_model
 
-from stream_fs.compiled import intrinsic
+from stream_fs.compiled import inner, intrinsic
 
 #: Integers that are compared at once. A tile holds this many points, and a bitmap has a word for each tile.
 TILE = 16
@@ -213,6 +213,11 @@ def to_bits(_: Any, flags: Any) -> Any:
         return word if flags.count == 64 else builder.zext(word, ir.IntType(64))
 
     return types.uint64(flags), generate
+
+
+@inner
+def any_of(lanes: Lanes) -> bool:
+    return to_bits(lanes != 0) != 0
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Any:

@@ -7,12 +7,10 @@ import numpy as np
 from stream_fs.compiled import count_bits, inner, lowest_bit
 from stream_fs.compiled.lanes import (
     CHUNK,
-    TILE,
     Lanes,
     aligned_zeros,
+    any_of,
     filled_chunk,
-    from_bits,
-    load,
     load_chunk,
     store,
     to_bits,
@@ -20,7 +18,7 @@ from stream_fs.compiled.lanes import (
     where,
 )
 from stream_fs.methods.multiset.agreement import Agreement, Probe, disagreeing, probe_of, value_of
-from stream_fs.methods.pairwise.points import Points, chunks_used, class_at
+from stream_fs.methods.pairwise.points import Points, chunks_used, class_at, counts_in
 
 #: These bits of a count stay in registers while it is summed.
 _LOW_BITS = 4
@@ -59,11 +57,6 @@ class Nearest(NamedTuple):
     gap: int
     #: How many of the finder's `chunks` hold them.
     chunks: int
-
-
-@inner
-def any_of(bitmap: Lanes) -> bool:
-    return to_bits(bitmap != 0) != 0
 
 
 @inner
@@ -163,8 +156,7 @@ def rows_in(finder: Finder, chunk: int, bitmap: Lanes) -> int:
     while tiles:
         word = lowest_bit(tiles)
         tiles &= tiles - np.uint64(1)
-        counts = load(finder.points.counts, (chunk * CHUNK + word) * TILE)
-        rows += total(where(from_bits(finder.words[word]), counts, 0))
+        rows += total(counts_in(finder.points, chunk * CHUNK + word, finder.words[word]))
     return rows
 
 

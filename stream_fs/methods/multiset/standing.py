@@ -10,6 +10,7 @@ from stream_fs.compiled.lanes import (
     TILE,
     Lanes,
     aligned_zeros,
+    any_of,
     filled_chunk,
     load_chunk,
     store,
@@ -110,10 +111,8 @@ def _fill(standing: Standing, lacking: int, numbers: np.ndarray) -> None:
     while begin < len(numbers):
         end = group_end(finder, numbers, begin, subset)
         nearest = find_nearest(finder, numbers[begin], subset)
-        ties, conflicts = (
-            count_points(finder, nearest),
-            rows_agreeing(finder, nearest, numbers[begin], subset[:0]),
-        )
+        ties = count_points(finder, nearest)
+        conflicts = 0 if lacking else rows_agreeing(finder, nearest, numbers[begin], subset[:0])
         for point in numbers[begin:end]:
             copies = np.int64(standing.points.counts[point])
             _set_gap(standing, lacking, point, nearest.gap, ties)
@@ -128,7 +127,7 @@ def _book(
     """Books copies of a point, and their conflicts so many times."""
     plan, totals = standing.plan, standing.totals
     add(totals, FIRST_VARIANT if lacking else BASE, OWN, len(plan.base) - lacking - nearest.gap, copies)
-    if not lacking and conflicts:
+    if conflicts:
         add(totals, BASE, CONFLICTS, conflicts, times)
         add(totals, ALL, CONFLICTS, rows_agreeing(standing.finder, nearest, point, plan.rest), times)
 
@@ -165,7 +164,7 @@ def _book_on(standing: Standing, lacking: int, point: int, sign: int, alone: boo
     aim(finder, point, subset)
     for chunk in range(chunks_used(standing.points)):
         rivals = rivals_in(standing.points, chunk, class_)
-        if to_bits(rivals != 0):
+        if any_of(rivals):
             count_gaps(finder, chunk, len(subset))
             nearest = take_in(finder, nearest, chunk, rivals)
             if alone:

@@ -7,12 +7,11 @@ Points of one label with the same values on the base form a *group*, and share t
 import numpy as np
 
 from stream_fs.compiled import in_threads, inner, kernel, usable_cores
-from stream_fs.compiled.lanes import load_chunk
+from stream_fs.compiled.lanes import any_of, load_chunk
 from stream_fs.methods.multiset.agreement import Agreement, disagreeing, probe_of, value_of
 from stream_fs.methods.multiset.nearest import (
     Finder,
     Nearest,
-    any_of,
     find_nearest,
     finder_for,
     rows_agreeing,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, kernel
-from stream_fs.compiled.lanes import CHUNK, aligned_zeros, load, load_chunk, store, to_bits
+from stream_fs.compiled.lanes import CHUNK, aligned_zeros, any_of, load, load_chunk, store, to_bits
 from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, lane_bit, place_of
 from stream_fs.table.scales import GRID, MISSING
 
@@ -125,7 +125,7 @@ def search(index: Index, points: Points, chunk: int) -> np.uint64:
         missed_one = (missed_one & near) | missed_none
         missed_none = missed_none & near
         # In a table with so long a reduct, reading the bitmaps is most of the work.
-        if place >= _SELDOM_EMPTY_BEFORE and not to_bits(missed_one != 0):
+        if place >= _SELDOM_EMPTY_BEFORE and not any_of(missed_one):
             break
     found = missed_one if index.lenient else missed_none
     store(index.candidates, 0, found)

@@ -38,7 +38,7 @@ class Reduction(Surveyor):
         kept = self.table.keep
         chosen, added = [feature for feature in reduct if feature not in kept], []
         if not chosen:
-            added = self._grow([*kept], self.survey(Plan(self.usable))[BASE])
+            added = self._grow([*kept], self.survey(Plan(self.others(())))[BASE])
         elif self._losses(self._standing_with(chosen))[BASE] > self.tolerance:
             on_all = self.standing()[ALL]
             self.drop_standing()

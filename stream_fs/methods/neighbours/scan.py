@@ -11,7 +11,6 @@ from stream_fs.compiled.lanes import (
     Lanes,
     aligned_zeros,
     filled,
-    from_bits,
     load,
     load_chunk,
     minimum,
@@ -33,7 +32,7 @@ from stream_fs.methods.neighbours.formula import (
 )
 from stream_fs.methods.neighbours.index import Index, aim, search, toggle
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points, cell_of, class_at, lane_bit
+from stream_fs.methods.pairwise.points import Points, cell_of, class_at, counts_in, lane_bit
 from stream_fs.methods.pairwise.totals import ALIKE, ALL, BASE, CONFLICTS, FIRST_VARIANT, UNLABELLED, add
 
 _EVERY_LANE = 2**TILE - 1
@@ -148,7 +147,6 @@ def weighted_total(weights: Lanes, counts: Lanes, has_copies: bool) -> np.int64:
 class _Meeting(NamedTuple):
     """A visit's pairs with some lanes of one tile. `counts` is 0 in the other lanes."""
 
-    tile: int
     class_: np.uint64
     lanes: np.uint64
     counts: Lanes
@@ -163,8 +161,8 @@ def _meeting(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> _Meeting:
     if not scan.met[class_, -1]:
         scan.met_classes[0] += 1
         scan.met[class_, -1], scan.met_classes[scan.met_classes[0]] = True, class_
-    counts = where(from_bits(lanes), load(scan.points.counts, tile * TILE), 0)
-    return _Meeting(tile, class_, lanes, counts, to_bits(counts > 1) != 0)
+    counts = counts_in(scan.points, tile, lanes)
+    return _Meeting(class_, lanes, counts, to_bits(counts > 1) != 0)
 
 
 @inner

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, kernel
-from stream_fs.compiled.lanes import CHUNK, TILE, aligned_zeros
+from stream_fs.compiled.lanes import CHUNK, TILE, Lanes, aligned_zeros, from_bits, load, where
 from stream_fs.table.rows import NONE, mixed
 
 
@@ -84,6 +84,12 @@ def cell_of(points: Points, point: int, feature: int) -> np.int32:
 @inner
 def class_at(points: Points, point: int) -> Any:
     return np.int64(points.tile_classes[place_of(point)[0]])
+
+
+@inner
+def counts_in(points: Points, tile: int, lanes: np.uint64) -> Lanes:
+    """A tile's counts, with 0 outside these lanes."""
+    return where(from_bits(lanes), load(points.counts, tile * TILE), 0)
 
 
 @inner

@@ -76,7 +76,6 @@ class Tracker(Method):
         slots = table.slots() if self.unlabelled else (table.label_codes >= 0).nonzero()[0]
         grid, label_codes = table.grid(slots), table.label_codes[slots]
         self.estimates = self.estimate(grid, label_codes) if estimates is None else estimates
-        self.usable = table.usable.nonzero()[0]
         self._use(points_of(grid, label_codes, len(table.class_counts)))
 
     def _use(self, points: Points) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import count_bits, inner, kernel, lowest_bit
-from stream_fs.compiled.lanes import TILE, Lanes, filled, from_bits, load, store, to_bits, where
+from stream_fs.compiled.lanes import TILE, Lanes, any_of, filled, load, store, to_bits
 from stream_fs.methods.neighbours.formula import combine, weight
 from stream_fs.methods.neighbours.listed.open_features import (
     OpenFeatures,
@@ -19,7 +19,7 @@ from stream_fs.methods.neighbours.listed.open_features import (
 )
 from stream_fs.methods.neighbours.listed.pairs import Entry, entry_at, put_entry
 from stream_fs.methods.neighbours.scan import Scan, gaps_on, kind_of, neighbours, weighted_total
-from stream_fs.methods.pairwise.points import class_at
+from stream_fs.methods.pairwise.points import class_at, counts_in
 from stream_fs.methods.pairwise.totals import BASE, KINDS, add, empty_totals
 
 
@@ -119,7 +119,7 @@ def _note_gains_by_pair(
             change, wider = _gain_of(scan.formula, own_step, open_gaps(scan.formula, open_, pair, at))
             note_change(open_, pair, at, change)
             widens = widens | wider
-        finished |= np.uint64(to_bits(widens != 0) == 0) << lane
+        finished |= np.uint64(not any_of(widens)) << lane
     return finished
 
 
@@ -130,7 +130,7 @@ def _note_gains_by_feature(
     """The same, with the pairs side by side, which is quicker if they are many."""
     points, widens = scan.points, filled(0)
     kind = np.uint64(kind_of(class_at(points, entry.point), points.tile_classes[entry.tile]))
-    counts = where(from_bits(lanes), load(points.counts, entry.tile * TILE), 0)
+    counts = counts_in(points, entry.tile, lanes)
     has_copies, copies = to_bits(counts > 1) != 0, points.counts[entry.point]
     for lane in range(open_.count_[0]):
         gaps = gaps_on(scan, open_.feature_at[lane], entry.point, entry.tile)
