@@ -9,6 +9,7 @@ from stream_fs.methods.neighbours.formula import Formula, Ruler, WithinRadius, r
 from stream_fs.methods.neighbours.granules import empty_granules
 from stream_fs.methods.neighbours.reduction import Reduction
 from stream_fs.methods.pairwise.plan import Plan
+from stream_fs.methods.pairwise.points import Points
 from stream_fs.methods.pairwise.totals import BIT, OWN, times_log
 from stream_fs.table.scales import GRID
 
@@ -36,8 +37,8 @@ class Entropy(Reduction):
         radius = round(GRID * self.radius_or(DEFAULT_RADIUS))
         return Matching(radius, self.tolerance), ruler_of(self.table.numeric, radius)
 
-    def make_ledger(self, plan: Plan, room: int) -> Any:
-        return empty_granules(self.points, plan, room)
+    def make_ledger(self, points: Points, plan: Plan, room: int) -> Any:
+        return empty_granules(points, plan, room)
 
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
         return {"entropy": float(totals[OWN] / BIT / max(1, self.class_counts().sum()))}

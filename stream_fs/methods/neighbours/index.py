@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, kernel
-from stream_fs.compiled.lanes import CHUNK, aligned_zeros, any_of, load, load_chunk, store, to_bits
+from stream_fs.compiled.lanes import CHUNK, Lanes, aligned_zeros, any_of, load, load_chunk, store, to_bits
 from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, lane_bit, place_of
 from stream_fs.table.scales import GRID, MISSING
 
@@ -17,7 +17,8 @@ BINS = 32
 _BINS_PER_STEP = BINS * 2**16 // (GRID + 1)
 #: Any features make a sound filter, and more than these seldom rule out another point.
 MOST_FEATURES = 32
-_SELDOM_EMPTY_BEFORE = 11
+#: A search of at least so many bitmaps stops after the first few if they leave nothing, as they mostly do.
+_MANY, _FIRST_FEW = 16, 12
 
 
 class Index(NamedTuple):
@@ -27,10 +28,6 @@ class Index(NamedTuple):
     near: np.ndarray  # chunk, place in `features`, bin, tile in the chunk
     #: Whether a point may be out of reach on one feature.
     lenient: bool
-    #: Scratch for one point: how many bitmaps apply to it, and where each starts within a chunk.
-    starts: np.ndarray
-    #: Scratch: its candidates in one chunk.
-    candidates: np.ndarray
 
 
 def index_of(
@@ -39,19 +36,15 @@ def index_of(
     """Takes the bitmaps that it can from an index that is `current` for these points."""
     features = features[reach[features] < GRID][:MOST_FEATURES]
     near = aligned_zeros((len(points.cells) // CHUNK, len(features), BINS, CHUNK), np.uint16)
-    index = Index(features, reach[features], near, lenient, *_scratch())
+    index = Index(features, reach[features], near, lenient)
     if len(features):
         _fill(index, points, *((current.features, current.near) if current else (features[:0], near)))
     return index
 
 
-def with_own_scratch(index: Index) -> Index:
-    """The same bitmaps, for another thread to search."""
-    return Index(*index[:-2], *_scratch())
-
-
-def _scratch() -> tuple[np.ndarray, np.ndarray]:
-    return np.empty(MOST_FEATURES + 1, np.int64), np.empty(CHUNK, np.uint16)
+def empty_aims(count: int) -> np.ndarray:
+    """Room for this many results of `aim`."""
+    return np.empty((count, MOST_FEATURES + 1), np.uint16)
 
 
 @inner
@@ -105,28 +98,40 @@ def _mark_all(index: Index, points: Points, place: int) -> None:
 
 
 @inner
-def aim(index: Index, points: Points, point: int) -> None:
-    """Prepares `search` for this point. Where its cell is missing, every point is within reach."""
+def aim(index: Index, points: Points, point: int, starts: np.ndarray) -> None:
+    """Notes how many bitmaps apply to a point, and where each starts in a chunk. A missing cell has none."""
     count = 0
     for place in range(len(index.features)):
         cell = cell_of(points, point, index.features[place])
-        index.starts[np.uint64(count + 1)] = (place * BINS + _bin(cell, index.reach[place])) * CHUNK
+        starts[np.uint64(count + 1)] = (place * BINS + _bin(cell, index.reach[place])) * CHUNK
         count += cell != MISSING
-    index.starts[0] = count
+    starts[0] = count
 
 
 @inner
-def search(index: Index, points: Points, chunk: int) -> np.uint64:
-    """Fills `candidates` for one chunk, and returns a bit for each tile that has any."""
-    missed_none = missed_one = load_chunk(points.occupied, chunk * CHUNK)
-    first = chunk * len(index.features) * BINS * CHUNK
-    for place in range(index.starts[0]):
-        near = load_chunk(index.near, first + index.starts[np.uint64(place + 1)])
-        missed_one = (missed_one & near) | missed_none
-        missed_none = missed_none & near
-        # In a table with so long a reduct, reading the bitmaps is most of the work.
-        if place >= _SELDOM_EMPTY_BEFORE and not any_of(missed_one):
-            break
-    found = missed_one if index.lenient else missed_none
-    store(index.candidates, 0, found)
-    return to_bits(found != 0)
+def words_per_chunk(index: Index) -> int:
+    return len(index.features) * BINS * CHUNK
+
+
+@inner
+def search(index: Index, starts: np.ndarray, chunk: int, among: Lanes) -> Lanes:
+    """Those of a chunk's points that may be within reach of the point that was aimed at."""
+    first, count, read = chunk * words_per_chunk(index), int(starts[0]), 0
+    missed = among, among
+    if count >= _MANY:
+        missed = _narrowed(index, first, starts, range(_FIRST_FEW), missed)
+        read = _FIRST_FEW if any_of(missed[1]) else count
+    missed = _narrowed(index, first, starts, range(read, count), missed)
+    return missed[1] if index.lenient else missed[0]
+
+
+@inner
+def _narrowed(
+    index: Index, first: int, starts: np.ndarray, places: range, missed: tuple[Lanes, Lanes]
+) -> tuple[Lanes, Lanes]:
+    """The points that are out of reach on no feature so far, and on one at most."""
+    none, one = missed
+    for place in places:
+        near = load_chunk(index.near, first + starts[np.uint64(place + 1)])
+        none, one = none & near, (one & near) | none
+    return none, one

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_fs.compiled import count_bits, inner, kernel, lowest_bit
+from stream_fs.compiled import count_bits, inner
 from stream_fs.compiled.lanes import (
     CHUNK,
     TILE,
@@ -12,8 +12,8 @@ from stream_fs.compiled.lanes import (
     aligned_zeros,
     filled,
     load,
-    load_chunk,
     minimum,
+    prefetch,
     store,
     to_bits,
     total,
@@ -30,9 +30,20 @@ from stream_fs.methods.neighbours.formula import (
     meet,
     weight,
 )
-from stream_fs.methods.neighbours.index import Index, aim, search, toggle
+from stream_fs.methods.neighbours.index import Index, toggle
+from stream_fs.methods.neighbours.shortlists import (
+    OTHER_LABELS,
+    OWN_CLASS,
+    Shortlists,
+    dismiss_all,
+    draw_up,
+    empty_shortlists,
+    enlist,
+    prepare_line,
+    search_alone,
+)
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points, cell_of, class_at, counts_in, lane_bit
+from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, class_at, counts_in, lane_bit
 from stream_fs.methods.pairwise.totals import ALIKE, ALL, BASE, CONFLICTS, FIRST_VARIANT, UNLABELLED, add
 
 _EVERY_LANE = 2**TILE - 1
@@ -62,19 +73,29 @@ class _Fields(NamedTuple):
     lanes: np.ndarray
     #: Scratch: for each feature of the base, its gaps, and the gaps over the features before it.
     gaps: np.ndarray
+    shortlists: Shortlists
 
 
 class Scan(_Fields):
+    def toggle_point(self, point: int) -> None:
+        toggle(self.bitmaps, self.points, point)
+
+    def look_ahead(self, numbers: np.ndarray) -> None:
+        points = self.points
+        dismiss_all(self.shortlists)
+        for point in numbers:
+            # A single row that has had no neighbour is most likely about to leave, and needs no search.
+            if point >= 0 and (points.counts[point] != 1 or is_crowded(self, point)):
+                enlist(self.shortlists, point, whom_to_meet(self, class_at(points, point)))
+        draw_up(self.shortlists, self.bitmaps, points, chunks_used(points))
+
     def book_copy(self, point: int, sign: int) -> None:
-        points, tile = self.points, point // TILE
-        alone = points.counts[point] == 0
+        class_, alone = class_at(self.points, point), self.points.counts[point] == 0
         unnoticed = sign < 0 and alone and not is_crowded(self, point)
-        last_tile = -1 if unnoticed else points.tiles_used[0] - 1
-        _visit(self, Visit(point, class_at(points, point), sign, alone), last_tile, np.uint64(_EVERY_LANE))
-        if alone:
-            toggle(self.bitmaps, points, point)
-            if sign < 0:
-                self.crowded[tile] &= ~lane_bit(point)
+        visit = Visit(point, class_, sign, alone, 0 if unnoticed else whom_to_meet(self, class_))
+        book_visit(self, visit, self.points.tiles_used[0] - 1, np.uint64(_EVERY_LANE))
+        if alone and sign < 0:
+            self.crowded[point // TILE] &= ~lane_bit(point)
 
     def holds(self) -> bool:
         """Whether the base is enough, and each variant that lacks a feature is not."""
@@ -96,6 +117,7 @@ def empty_scan(
         np.zeros(classes + 1, np.int64),
         np.zeros(len(totals), np.int32),
         aligned_zeros((len(plan.base), 2, TILE), np.int32),
+        empty_shortlists(points, index),
     )
     return Scan(
         plan, points, index, formula, ruler, ledger, mutual, alike, totals, crowded, spoiled, *scratch
@@ -110,6 +132,14 @@ class Visit(NamedTuple):
     copies: Any
     #: Whether they are all of the point's copies.
     whole: bool
+    #: Whom they meet, or 0 if they are known to have no neighbour.
+    meets: int
+
+
+@inner
+def whom_to_meet(scan: Scan, class_: int) -> int:
+    """Unlabelled rows meet only each other."""
+    return OTHER_LABELS | OWN_CLASS * scan.alike if class_ else OWN_CLASS
 
 
 @inner
@@ -209,27 +239,25 @@ def _compare(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> None:
 
 
 @inner
-def _visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -> None:
+def book_visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -> None:
     """Books the copies' pairs with each tile up to the last. In their own tile only `own_lanes` count."""
-    points, own_tile = scan.points, visit.point // TILE
-    among_own = scan.alike or visit.class_ == 0
-    if last_tile >= 0:
-        aim(scan.bitmaps, points, visit.point)
-    for chunk in range(last_tile // CHUNK + 1):
-        classes = load_chunk(points.tile_classes, chunk * CHUNK)
-        own = to_bits(classes == visit.class_)
-        tiles = own if among_own else np.uint64(0)
-        if visit.class_:
-            tiles |= to_bits(classes != 0) & ~own
-        if tiles:
-            tiles &= search(scan.bitmaps, points, chunk)
-        while tiles:
-            word = lowest_bit(tiles)
-            tiles &= tiles - np.uint64(1)
-            tile, lanes = chunk * CHUNK + word, np.uint64(scan.bitmaps.candidates[word])
+    points, shortlists = scan.points, scan.shortlists
+    line = np.uint64(shortlists.line_of[visit.point])
+    if visit.meets and not line:
+        prepare_line(shortlists, scan.bitmaps, points, 0, visit.point, visit.meets)
+    for chunk in range(0 if not visit.meets else 1 if line else last_tile // CHUNK + 1):
+        if not line:
+            search_alone(shortlists, scan.bitmaps, points, chunk)
+        entries = shortlists.entries[line, : shortlists.lengths[line]]
+        for entry in entries[: len(entries) if line else 0]:
+            for feature in scan.plan.base:
+                prefetch(points.cells, (entry >> TILE, feature, 0))
+        for entry in entries:
+            tile = entry >> TILE
             if tile > last_tile:
                 break
-            if tile == own_tile:
+            lanes = np.uint64(entry & points.occupied[np.uint64(tile)])
+            if tile == visit.point // TILE:
                 lanes &= own_lanes
             if lanes:
                 _compare(scan, visit, tile, lanes)
@@ -250,24 +278,3 @@ def _add_met(scan: Scan, visit: Visit) -> None:
         for place in range(len(met)):
             met[place] = 0
     scan.met_classes[0] = 0
-
-
-@kernel
-def sweep(scan: Scan, suspects: np.ndarray, first: int, step: int) -> None:
-    """Visits the points of every `step`th tile. Only the `suspects` can have neighbours."""
-    _sweep(scan, suspects, first, step)
-
-
-@inner
-def _sweep(scan: Scan, suspects: np.ndarray, first: int, step: int) -> None:
-    points = scan.points
-    for tile in range(first, points.tiles_used[0], step):
-        for point in range(tile * TILE, (tile + 1) * TILE):
-            copies, suspected = np.int64(points.counts[point]), suspects[tile] & lane_bit(point)
-            if (copies > 1 or suspected) and copies and not scan.spoiled[0]:
-                last_tile, own_lanes = points.tiles_used[0] - 1, ~lane_bit(point)
-                if not suspected:
-                    last_tile = -1
-                elif scan.mutual:
-                    last_tile, own_lanes = tile, lane_bit(point) - np.uint64(1)
-                _visit(scan, Visit(point, class_at(points, point), copies, True), last_tile, own_lanes)

@@ -12,10 +12,13 @@ from stream_fs.methods.neighbours import index as indexes
 from stream_fs.methods.neighbours.formula import Ruler
 from stream_fs.methods.neighbours.listed.growing import Growing
 from stream_fs.methods.neighbours.listed.pairs import empty_list, sums_fit
+from stream_fs.methods.neighbours.merging import MergedScan, joined, merged_on, plan_for_all
 from stream_fs.methods.neighbours.partitions.crisp import Blocks, CrispFeatures
-from stream_fs.methods.neighbours.scan import Scan, empty_scan, sweep
-from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.totals import summed
+from stream_fs.methods.neighbours.scan import Scan, empty_scan
+from stream_fs.methods.neighbours.sweeping import Suspects, sweep
+from stream_fs.methods.pairwise.plan import NO_FEATURES, Plan
+from stream_fs.methods.pairwise.points import Points
+from stream_fs.methods.pairwise.totals import ALL, summed
 from stream_fs.methods.pairwise.tracker import Tracker
 from stream_fs.table.changes import Changes
 
@@ -41,7 +44,7 @@ class Surveyor(Tracker):
     @abstractmethod
     def make_formula(self) -> tuple[Any, Ruler]: ...
 
-    def make_ledger(self, plan: Plan, room: int) -> Any:
+    def make_ledger(self, points: Points, plan: Plan, room: int) -> Any:
         """`room` starts at 1, and rises each time that the ledger runs out."""
         return empty_list(0)
 
@@ -61,19 +64,33 @@ class Surveyor(Tracker):
 
     def survey(self, plan: Plan) -> np.ndarray:
         crisp = self._crisp_features()
-        return crisp.totals(plan) if crisp.cover(plan) else self.scan(plan).totals
+        if crisp.cover(plan):
+            return crisp.totals(plan)
+        merged = self._merged_scan(plan)
+        if merged and len(plan.rest):
+            merged.totals[ALL] = self.scan(plan_for_all(plan)).totals[ALL]
+        return (merged or self.scan(plan)).totals
 
-    def stand(self, plan: Plan) -> Scan:
-        scan = self.scan(plan)
+    def stand(self, plan: Plan) -> Scan | MergedScan:
+        merged = self._merged_scan(plan)
+        scan = self.scan(plan_for_all(plan) if merged else plan)
         bitmaps = scan.bitmaps if scan.bitmaps.near.nbytes <= _KEPT_INDEX_BYTES else None
-        self._followed = _Followed(plan._replace(alike=scan.alike), bitmaps, scan.crowded)
-        return scan
+        self._followed = _Followed(scan.plan._replace(alike=scan.alike), bitmaps, scan.crowded)
+        return joined(scan, merged) if merged else scan
+
+    def _merged_scan(self, plan: Plan) -> Scan | None:
+        """It lacks the total on all features."""
+        merged = merged_on(self.points, plan.base)
+        return merged and self._scan_of(merged, plan._replace(rest=NO_FEATURES))
 
     def scan(self, plan: Plan) -> Scan:
-        threads = min(usable_cores(), int(self.points.tiles_used[0]) // _TILES_PER_THREAD)
+        return self._scan_of(self.points, plan)
+
+    def _scan_of(self, points: Points, plan: Plan) -> Scan:
+        threads = min(usable_cores(), int(points.tiles_used[0]) // _TILES_PER_THREAD)
         while True:
-            new_ledger = partial(self.make_ledger, plan, self._ledger_room)
-            scan = self._sweep(plan, new_ledger, 1 if plan.followed else threads)
+            new_ledger = partial(self.make_ledger, points, plan, self._ledger_room)
+            scan = self._sweep(points, plan, new_ledger, 1 if plan.followed else threads)
             if not scan.spoiled[0]:
                 return scan
             self._ledger_room *= 4
@@ -90,23 +107,22 @@ class Surveyor(Tracker):
         """A scan whose ledger holds the pairs that count, unless they are too many to keep."""
         if not (self.sums_pairs and sums_fit(self.points, self.formula.unit)):
             return None
-        scan = self._sweep(plan, partial(empty_list, int(self.points.tiles_used[0])), threads=1)
+        scan = self._sweep(self.points, plan, partial(empty_list, int(self.points.tiles_used[0])), threads=1)
         return None if scan.spoiled[0] else scan
 
-    def _sweep(self, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
-        points, followed, threads = self.points, self._followed, max(threads, 1)
+    def _sweep(self, points: Points, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
+        followed, threads = self._followed if points is self.points else None, max(threads, 1)
         index = indexes.index_of(
             points, plan.base, self.ruler.reach, plan.removals > 0, followed.bitmaps if followed else None
         )
-        suspects = points.occupied
+        suspects = Suspects(points.occupied, points.occupied)
         if followed and _narrows(plan, followed.plan):
-            suspects, threads = followed.crowded, 1
+            suspects = suspects._replace(otherwise=followed.crowded)
+            if followed.plan.alike >= plan.alike:
+                suspects, threads = Suspects(followed.crowded, followed.crowded), 1
 
         def share(first: int) -> Scan:
-            own_index = indexes.with_own_scratch(index) if first else index
-            scan = empty_scan(
-                plan, points, own_index, self.formula, self.ruler, new_ledger(), self.sums_pairs
-            )
+            scan = empty_scan(plan, points, index, self.formula, self.ruler, new_ledger(), self.sums_pairs)
             sweep(scan, suspects, first, threads)
             return scan
 
@@ -120,8 +136,4 @@ def _narrows(plan: Plan, earlier: Plan) -> bool:
     """Whether each subset holds one of the earlier plan's, so that no new pair can count."""
     base = plan.base.tolist()
     fixed = earlier.base[: len(earlier.base) - earlier.removals].tolist()
-    return (
-        earlier.alike >= plan.alike
-        and set(earlier.base.tolist()) <= set(base)
-        and set(fixed) <= set(base[: len(base) - plan.removals])
-    )
+    return set(earlier.base.tolist()) <= set(base) and set(fixed) <= set(base[: len(base) - plan.removals])

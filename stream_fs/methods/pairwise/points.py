@@ -25,7 +25,7 @@ class Points(NamedTuple):
     first_free: np.ndarray
 
 
-def _empty(tiles: int, width: int, classes: int) -> Points:
+def empty_points(tiles: int, width: int, classes: int) -> Points:
     tiles += -tiles % CHUNK
     return Points(
         aligned_zeros((tiles, width, TILE), np.int16),
@@ -43,7 +43,7 @@ def _empty(tiles: int, width: int, classes: int) -> Points:
 
 def points_of(grid: np.ndarray, label_codes: np.ndarray, classes: int) -> Points:
     # A table at most doubles before its next calibration. Pages that are never written cost nothing.
-    points = _empty(2 * len(grid) // TILE + classes + 2, grid.shape[1], classes + 1)
+    points = empty_points(2 * len(grid) // TILE + classes + 2, grid.shape[1], classes + 1)
     # In order of class, so that a search can pass over long runs of tiles.
     _add_all(points, grid, label_codes, label_codes.argsort(kind="stable"))
     return points
@@ -56,7 +56,7 @@ def numbers_of(points: Points) -> np.ndarray:
 def enlarged(points: Points, classes: int) -> Points:
     """The same points, with spare tiles and at least this many classes."""
     tiles = max(len(points.cells), 2 * int(points.tiles_used[0]) + 1)
-    larger = _empty(tiles, points.cells.shape[1], max(classes, len(points.class_counts)))
+    larger = empty_points(tiles, points.cells.shape[1], max(classes, len(points.class_counts)))
     for name, array in points._asdict().items():
         if name != "buckets":
             getattr(larger, name)[: len(array)] = array
@@ -125,8 +125,8 @@ def _equals(points: Points, point: int, row: np.ndarray, class_: int) -> bool:
 
 
 @inner
-def locate(points: Points, row: np.ndarray, class_: int) -> int:
-    """The point that has these cells. If there is none, one is made, with a count of 0."""
+def locate(points: Points, row: np.ndarray, class_: int) -> tuple[Any, bool]:
+    """The point that has these cells, and whether it had to be made. A new point's count is 0."""
     row_hash = np.uint64(class_)
     for cell in row:
         row_hash = row_hash * np.uint64(0x9E3779B97F4A7C15) + np.uint64(cell)
@@ -134,7 +134,7 @@ def locate(points: Points, row: np.ndarray, class_: int) -> int:
     point = points.buckets[_bucket(points, row_hash)]
     while point != NONE:
         if points.hashes[point] == row_hash and _equals(points, point, row, class_):
-            return point
+            return np.int64(point), False
         point = points.chain[point]
 
     if points.first_free[class_] == NONE:
@@ -149,37 +149,40 @@ def locate(points: Points, row: np.ndarray, class_: int) -> int:
     tile, lane = place_of(point)
     for feature in range(len(row)):
         points.cells[tile, feature, lane] = row[feature]
-    return point
+    return np.int64(point), True
 
 
 @inner
 def recount(points: Points, point: int, change: int) -> None:
     tile = point // TILE
-    if points.counts[point] == 0 or points.counts[point] + change == 0:
+    if (points.counts[point] == 0) != (points.counts[point] + change == 0):
         points.occupied[tile] ^= lane_bit(point)
     points.counts[point] += change
     points.class_counts[points.tile_classes[tile]] += change
 
 
 @inner
-def release(points: Points, point: int) -> None:
-    """Frees the lane of a point whose count is 0."""
+def release(points: Points, point: int) -> bool:
+    """Frees the lane of a point whose count is 0. Returns False if it was free already."""
     bucket = _bucket(points, points.hashes[point])
     previous = points.buckets[bucket]
     if previous == point:
         points.buckets[bucket] = points.chain[point]
     else:
-        while points.chain[previous] != point:
+        while previous != NONE and points.chain[previous] != point:
             previous = points.chain[previous]
+        if previous == NONE:
+            return False
         points.chain[previous] = points.chain[point]
     class_ = class_at(points, point)
     points.chain[point], points.first_free[class_] = points.first_free[class_], point
+    return True
 
 
 @kernel
 def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray, order: np.ndarray) -> None:
     for row in order:
-        recount(points, locate(points, grid[row], label_codes[row] + 1), 1)
+        recount(points, locate(points, grid[row], label_codes[row] + 1)[0], 1)
 
 
 @kernel

@@ -130,7 +130,8 @@ class Tracker(Method):
                 return FOLLOWED
             # Until now, nothing was kept for each row: selecting once has no need of it.
             self._streaming = True
-            self._following = changes, bind(follow, (self._standing_scan(), changes, self.unlabelled), 1)
+            contents = self._standing_scan(), changes, self.unlabelled, np.empty(len(changes.grid), np.int64)
+            self._following = changes, bind(follow, contents, 1)
         result = self._following[1](start)
         if result > NO_ROOM:
             return result
