@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
+from stream_fs.compiled.lanes import LINE, prefetch
 from stream_fs.table import edits
 from stream_fs.table.cells import UNCHANGED
 from stream_fs.table.changes import Changes
@@ -31,6 +32,9 @@ FIT_ALL, FIT_COLUMNS, FIT_CLASSES = 1, 2, 4
 NO_WINDOW = 2**62
 # An edit logs at most a row that it replaces, the new row, one that expires, and the event's end.
 _MOST_ENTRIES = 4
+_GROUP = 2 * LINE
+# Reading knots in order takes less time than the misses of this many searches.
+_SLOTS_TO_FETCH = 32
 
 
 class Arrays(NamedTuple):
@@ -241,14 +245,18 @@ def _log_end(table: Arrays, record: int) -> None:
 
 @inner
 def _put_on_grid(cells: np.ndarray, lookup: Lookup, scales: Scales, slots: np.ndarray) -> None:
-    # A few columns at a time, so that their knots stay in the cache.
-    for first in range(0, len(scales.columns), 16):
-        positions = range(first, min(first + 16, len(scales.columns)))
-        if len(slots) >= 32:
-            for position in positions:
-                fetch_knots(scales, position)
-        for slot in slots:
-            for position in positions:
+    # A few columns at a time, so that their knots stay in the cache while the next ones' are fetched.
+    width, many = len(scales.columns), len(slots) >= _SLOTS_TO_FETCH
+    if many:
+        fetch_knots(scales, range(min(_GROUP, width)), 0, 1)
+    for first in range(0, width, _GROUP):
+        last = min(first + _GROUP, width)
+        for part, slot in enumerate(slots):
+            if many and last < width:
+                prefetch(cells, (slot, last))
+                prefetch(cells, (slot, last + LINE))
+                fetch_knots(scales, range(last, min(last + _GROUP, width)), part, len(slots))
+            for position in range(first, last):
                 lookup.grid[slot, position] = to_grid(scales, position, cells[slot, position])
     for slot in slots:
         lookup.on_grid[slot] = True

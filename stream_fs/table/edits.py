@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -25,12 +25,31 @@ REVIEWED = 16
 
 _ACTIONS: dict[type, int] = {Add: ADD, Modify: MODIFY, Upsert: UPSERT, Delete: DELETE}
 _HEADER = struct.Struct("qqqd")
+#: From so many columns on, checking their order is quicker than looking each one up.
+_WIDE = 64
 _STRIP_ROWS = 2048
 _BUFFER_CELLS = 2**17
 
 
 class UnknownColumn(Exception):
     """The row names a column that the table does not have yet."""
+
+
+def _in_order_of(names: Sequence[str]) -> Callable[[dict[str, Any]], Iterable[Any]]:
+    """Takes a row's cells in the order of these names."""
+    if len(names) < 2:
+        return lambda values: [values[name] for name in names]
+    look_up, last_names = itemgetter(*names), list(names)
+
+    def take_as_given(values: dict[str, Any]) -> Iterable[Any]:
+        # Rows mostly name their columns in one order, and often with the very same strings.
+        nonlocal last_names
+        if (given := [*values]) != last_names:
+            return look_up(values)
+        last_names = given
+        return values.values()
+
+    return take_as_given if len(names) >= _WIDE else look_up
 
 
 class Edits:
@@ -45,7 +64,7 @@ class Edits:
         ]
         self._memos = [reader.memo for reader in self._readers]
         self._width = len(names)
-        self._in_order = itemgetter(*names) if len(names) > 1 else lambda values: [values[n] for n in names]
+        self._in_order = _in_order_of(names)
         self._pack = struct.Struct(f"qqqd{len(names)}d").pack_into
         self._record_bytes = 8 * (CELLS + len(names))
         self._all_numbers = True
@@ -63,14 +82,16 @@ class Edits:
     def put(self, events: Iterable[Any]) -> None:
         """Buffers row events up to the first of another kind. Those before a bad one stay in the buffer."""
         pack, records, in_order, label_cell = self._pack, self._bytes, self._in_order, LABEL_READER.memo.get
+        width, size = self._width, self._record_bytes
         for event in events:
             action = _ACTIONS.get(type(event))
             if action is None:
                 return
-            row_id, offset = event.id, self.count * self._record_bytes
-            high, low = (
-                (0, row_id) if type(row_id) is int and -SMALL_ID < row_id < SMALL_ID else row_key(row_id)
-            )
+            row_id, offset = event.id, self.count * size
+            if type(row_id) is int and -SMALL_ID < row_id < SMALL_ID:
+                high, low = 0, row_id
+            else:
+                high, low = row_key(row_id)
             if action == DELETE:
                 _HEADER.pack_into(records, offset, action, high, low, math.nan)
                 self.count += 1
@@ -78,7 +99,7 @@ class Edits:
             values, label = event.values, event.label
             try:
                 # The usual row names every column, and holds numbers or text that has been seen before.
-                if len(values) != self._width or type(values) is not dict:
+                if len(values) != width or type(values) is not dict:
                     raise KeyError
                 cells = in_order(values)
                 if not self._all_numbers:

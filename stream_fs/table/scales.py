@@ -121,12 +121,13 @@ def _count_knots_below(scales: Scales, position: int, cell: float) -> int:
 
 
 @inner
-def fetch_knots(scales: Scales, position: int) -> None:
-    """Reading them in order takes less time than the misses of a few dozen searches."""
-    column = scales.columns[position]
-    for knot in range(column.start, column.start + min(column.room, 2 * RANK_KNOTS), LINE):
-        prefetch(scales.knots, knot)
-        prefetch(scales.levels, (knot, 0))
+def fetch_knots(scales: Scales, positions: range, part: int, parts: int) -> None:
+    """Asks for one part of the knots of neighbouring columns."""
+    first, last = scales.columns[positions.start], scales.columns[positions.stop - 1]
+    lines = min(last.start + last.room - first.start, 2 * RANK_KNOTS * len(positions)) // LINE
+    for line in range(part, lines, parts):
+        prefetch(scales.knots, first.start + line * LINE)
+        prefetch(scales.levels, (first.start + line * LINE, 0))
 
 
 @inner

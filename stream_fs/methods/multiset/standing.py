@@ -74,15 +74,17 @@ class _Fields(NamedTuple):
 
 
 class Standing(_Fields):
-    def toggle_point(self, point: int) -> None:
-        toggle(self.finder.agreement, self.points, point)
-
     def look_ahead(self, numbers: np.ndarray) -> None:
         pass
 
     def book_copy(self, point: int, sign: int) -> None:
+        alone = self.points.counts[point] == 0
+        if alone and sign > 0:
+            toggle(self.finder.agreement, self.points, point)
         for lacking in range(self.plan.removals + 1):
-            _book_on(self, lacking, point, sign, self.points.counts[point] == 0)
+            _book_on(self, lacking, point, sign, alone)
+        if alone and sign < 0:
+            toggle(self.finder.agreement, self.points, point)
 
     def holds(self) -> bool:
         return stopping_rule(self.totals, self.points.class_counts, len(self.plan.base), self.min_gain)

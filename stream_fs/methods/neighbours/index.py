@@ -1,7 +1,8 @@
 """Bitmaps that rule out most points before any exact comparison.
 
 For each indexed feature and each bin of its values, a bitmap marks the points that may be within
-reach of a value in that bin. Missing cells are within reach of everything.
+reach of a value in that bin. Missing cells are within reach of everything. A free lane keeps the marks
+of its last point.
 """
 
 from typing import NamedTuple
@@ -9,8 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, kernel
-from stream_fs.compiled.lanes import CHUNK, Lanes, aligned_zeros, any_of, load, load_chunk, store, to_bits
-from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, lane_bit, place_of
+from stream_fs.compiled.lanes import (
+    CHUNK,
+    TILE,
+    Lanes,
+    aligned_zeros,
+    any_of,
+    load,
+    load_chunk,
+    store,
+    to_bits,
+    where,
+)
+from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used
+from stream_fs.table.rows import NONE
 from stream_fs.table.scales import GRID, MISSING
 
 BINS = 32
@@ -28,6 +41,8 @@ class Index(NamedTuple):
     near: np.ndarray  # chunk, place in `features`, bin, tile in the chunk
     #: Whether a point may be out of reach on one feature.
     lenient: bool
+    #: Scratch: the tiles that are to be marked again.
+    stale: np.ndarray
 
 
 def index_of(
@@ -36,7 +51,7 @@ def index_of(
     """Takes the bitmaps that it can from an index that is `current` for these points."""
     features = features[reach[features] < GRID][:MOST_FEATURES]
     near = aligned_zeros((len(points.cells) // CHUNK, len(features), BINS, CHUNK), np.uint16)
-    index = Index(features, reach[features], near, lenient)
+    index = Index(features, reach[features], near, lenient, np.zeros(len(points.cells), np.bool_))
     if len(features):
         _fill(index, points, *((current.features, current.near) if current else (features[:0], near)))
     return index
@@ -53,16 +68,16 @@ def _bin(cell: int, reach: int) -> int:
 
 
 @inner
-def toggle(index: Index, points: Points, point: int) -> None:
-    """Enters a point, or takes it out again."""
-    chunk, word = divmod(place_of(point)[0], np.uint64(CHUNK))
-    for place in range(len(index.features)):
-        cell, reach = cell_of(points, point, index.features[place]), index.reach[place]
-        first, last = _bin(cell - max(reach, 0), reach), _bin(cell + max(reach, 0), reach)
-        if cell == MISSING:
-            first, last = 0, BINS - 1
-        for bin_ in range(first, last + 1):
-            index.near[chunk, place, np.uint64(bin_), word] ^= lane_bit(point)
+def enter_new(index: Index, points: Points, numbers: np.ndarray) -> None:
+    """Enters those of these points that have no copy yet. Many share a tile, which is marked once."""
+    for point in numbers:
+        if point != NONE and points.counts[point] == 0:
+            index.stale[point // TILE] = True
+    for point in numbers:
+        if point != NONE and index.stale[point // TILE]:
+            index.stale[point // TILE] = False
+            for place in range(len(index.features)):
+                _mark(index, points, point // TILE, place)
 
 
 @kernel
@@ -79,22 +94,20 @@ def _fill(index: Index, points: Points, known_features: np.ndarray, known: np.nd
                         )
                 break
         else:
-            _mark_all(index, points, place)
+            for tile in range(points.tiles_used[0]):
+                _mark(index, points, tile, place)
 
 
 @inner
-def _mark_all(index: Index, points: Points, place: int) -> None:
-    """As `toggle` for every point, a tile at a time."""
-    for tile in range(points.tiles_used[0]):
-        cells, reach = load(points.cells, (tile, index.features[place], 0)), index.reach[place]
-        first = last = cells & (BINS - 1)
-        if reach >= 0:
-            first, last = (cells - reach) * _BINS_PER_STEP >> 16, (cells + reach) * _BINS_PER_STEP >> 16
-        missing, occupied = to_bits(cells == MISSING), points.occupied[tile]
-        chunk, word = divmod(np.uint64(tile), np.uint64(CHUNK))
-        for bin_ in range(BINS):
-            near = to_bits((first <= bin_) & (bin_ <= last)) | missing
-            index.near[chunk, np.uint64(place), bin_, word] = near & occupied
+def _mark(index: Index, points: Points, tile: int, place: int) -> None:
+    cells, reach = load(points.cells, (tile, index.features[place], 0)), index.reach[place]
+    first = last = cells & (BINS - 1)
+    if reach >= 0:
+        first, last = (cells - reach) * _BINS_PER_STEP >> 16, (cells + reach) * _BINS_PER_STEP >> 16
+    first, last = where(cells == MISSING, 0, first), where(cells == MISSING, BINS, last)
+    chunk, word = divmod(np.uint64(tile), np.uint64(CHUNK))
+    for bin_ in range(BINS):
+        index.near[chunk, np.uint64(place), bin_, word] = to_bits((first <= bin_) & (bin_ <= last))
 
 
 @inner

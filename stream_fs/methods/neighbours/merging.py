@@ -12,14 +12,7 @@ from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import TILE
 from stream_fs.methods.neighbours.index import MOST_FEATURES
 from stream_fs.methods.neighbours.scan import Scan
-from stream_fs.methods.pairwise.following import (
-    book_copy,
-    free_if_empty,
-    holds,
-    look_ahead,
-    reserve,
-    toggle_point,
-)
+from stream_fs.methods.pairwise.following import book_copy, holds, look_ahead
 from stream_fs.methods.pairwise.plan import Plan, features
 from stream_fs.methods.pairwise.points import (
     Points,
@@ -29,6 +22,7 @@ from stream_fs.methods.pairwise.points import (
     has_room,
     locate,
     recount,
+    release_if_empty,
 )
 from stream_fs.methods.pairwise.totals import ALL, KINDS
 
@@ -60,12 +54,16 @@ def _read_base(points: Points, point: int, base: np.ndarray, row: np.ndarray) ->
 
 @kernel
 def _merge_all(points: Points, base: np.ndarray, merged: Points, most_tiles: int) -> bool:
-    row = np.zeros(points.cells.shape[1], np.int16)
+    row, seen, any_merged = np.zeros(points.cells.shape[1], np.int16), 0, False
     for point in range(points.tiles_used[0] * TILE):
         if points.counts[point]:
             _read_base(points, point, base, row)
-            recount(merged, locate(merged, row, class_at(points, point))[0], points.counts[point])
-            if merged.tiles_used[0] > most_tiles:
+            merged_point = locate(merged, row, class_at(points, point))
+            seen, any_merged = seen + 1, any_merged or merged.counts[merged_point] > 0
+            recount(merged, merged_point, points.counts[point])
+            # Were there few enough, a dozen or so of this many would have met already.
+            hopeless = not any_merged and seen * seen > 32 * TILE * most_tiles
+            if hopeless or merged.tiles_used[0] > most_tiles:
                 return False
     return True
 
@@ -78,14 +76,12 @@ class _Fields(NamedTuple):
     points: Points
     totals: np.ndarray
     spoiled: np.ndarray
-    #: Scratch: a point's cells on the base.
+    #: Scratch: a point's cells on the base, and the merged point that has them.
     row: np.ndarray
+    number: np.ndarray
 
 
 class MergedScan(_Fields):
-    def toggle_point(self, point: int) -> None:
-        toggle_point(self.apart, point)
-
     def look_ahead(self, numbers: np.ndarray) -> None:
         look_ahead(self.apart, numbers)
 
@@ -95,13 +91,14 @@ class MergedScan(_Fields):
         if sign > 0 and not has_room(self.merged.points, class_):
             self.spoiled[0] = True
             return
+        points = self.merged.points
         _read_base(self.points, point, self.merged.plan.base, self.row)
-        merged_point = reserve(self.merged, self.row, class_)
-        # No step that has called this one may be called again: Numba cannot cache what looks like recursion.
-        recount(self.merged.points, merged_point, min(sign, 0))
+        merged_point = self.number[0] = np.int64(locate(points, self.row, class_))
+        look_ahead(self.merged, self.number)
+        recount(points, merged_point, min(sign, 0))
         book_copy(self.merged, merged_point, sign)
-        recount(self.merged.points, merged_point, max(sign, 0))
-        free_if_empty(self.merged, merged_point)
+        recount(points, merged_point, max(sign, 0))
+        release_if_empty(points, merged_point)
         for kind in range(KINDS):
             for word in range(2):
                 self.totals[ALL, kind, word] = self.apart.totals[ALL, kind, word]
@@ -112,7 +109,6 @@ class MergedScan(_Fields):
 
 def joined(apart: Scan, merged: Scan) -> MergedScan:
     merged.totals[ALL] = apart.totals[ALL]
-    row = np.zeros(apart.points.cells.shape[1], np.int16)
-    return MergedScan(
-        apart, merged._replace(spoiled=apart.spoiled), apart.points, merged.totals, apart.spoiled, row
-    )
+    scratch = np.zeros(apart.points.cells.shape[1], np.int16), np.empty(1, np.int64)
+    merged = merged._replace(spoiled=apart.spoiled)
+    return MergedScan(apart, merged, apart.points, merged.totals, apart.spoiled, *scratch)

@@ -30,7 +30,7 @@ from stream_fs.methods.neighbours.formula import (
     meet,
     weight,
 )
-from stream_fs.methods.neighbours.index import Index, toggle
+from stream_fs.methods.neighbours.index import Index, enter_new
 from stream_fs.methods.neighbours.shortlists import (
     OTHER_LABELS,
     OWN_CLASS,
@@ -45,6 +45,7 @@ from stream_fs.methods.neighbours.shortlists import (
 from stream_fs.methods.pairwise.plan import Plan
 from stream_fs.methods.pairwise.points import Points, cell_of, chunks_used, class_at, counts_in, lane_bit
 from stream_fs.methods.pairwise.totals import ALIKE, ALL, BASE, CONFLICTS, FIRST_VARIANT, UNLABELLED, add
+from stream_fs.table.rows import NONE
 
 _EVERY_LANE = 2**TILE - 1
 
@@ -77,15 +78,13 @@ class _Fields(NamedTuple):
 
 
 class Scan(_Fields):
-    def toggle_point(self, point: int) -> None:
-        toggle(self.bitmaps, self.points, point)
-
     def look_ahead(self, numbers: np.ndarray) -> None:
         points = self.points
+        enter_new(self.bitmaps, points, numbers)
         dismiss_all(self.shortlists)
         for point in numbers:
             # A single row that has had no neighbour is most likely about to leave, and needs no search.
-            if point >= 0 and (points.counts[point] != 1 or is_crowded(self, point)):
+            if point != NONE and (points.counts[point] != 1 or is_crowded(self, point)):
                 enlist(self.shortlists, point, whom_to_meet(self, class_at(points, point)))
         draw_up(self.shortlists, self.bitmaps, points, chunks_used(points))
 

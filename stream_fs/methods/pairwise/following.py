@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from stream_fs.compiled import dispatched, inner, kernel
-from stream_fs.methods.pairwise.points import has_room, locate, recount, release
+from stream_fs.methods.pairwise.points import Points, has_room, locate, recount, release_if_empty
 from stream_fs.table.changes import Changes
 from stream_fs.table.rows import NONE
 
 #: Results of `follow`: it took in every change, or it stopped at the change NO_ROOM - result.
 FOLLOWED, NO_ROOM = -1, -2
 
-#: Enters a point that has just been made into the scan's bitmaps, or takes out one that has been freed.
-toggle_point = dispatched("toggle_point")
 #: Tells of the points whose copies are about to be booked. NONE stands for a change that does not count.
 look_ahead = dispatched("look_ahead")
 #: Books one copy of a point that enters or leaves, against the table that lacks the copy.
@@ -37,29 +35,29 @@ def follow(handle: Any, start: int) -> int:
 def _follow(scan: Any, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
     result = FOLLOWED
     while result == FOLLOWED and start < changes.filled[0]:
-        stop = _reserve_run(scan, changes, unlabelled, numbers, start)
+        stop = _locate_run(scan.points, changes, unlabelled, numbers, start)
         if stop == start:
             return NO_ROOM - start
         look_ahead(scan, numbers[start:stop])
         result = _book_run(scan, changes, numbers, start, stop)
         for point in numbers[start:stop]:
             if point != NONE:
-                free_if_empty(scan, point)
+                release_if_empty(scan.points, point)
         start = stop
     return result
 
 
 @inner
-def _reserve_run(scan: Any, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
+def _locate_run(points: Points, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
     """Finds each change's point, and returns where the run stops. It is short enough to leave tiles full."""
-    stop = min(changes.filled[0], start + scan.points.tiles_used[0] // 2 + 1)
+    stop = min(changes.filled[0], start + points.tiles_used[0] // 2 + 1)
     for position in range(start, stop):
         entry = changes.entries[position]
         class_, numbers[position] = entry.label_code + 1, NONE
         if entry.sign and (class_ or unlabelled):
-            if entry.sign > 0 and not has_room(scan.points, class_):
+            if entry.sign > 0 and not has_room(points, class_):
                 return position
-            numbers[position] = reserve(scan, changes.grid[position], class_)
+            numbers[position] = locate(points, changes.grid[position], class_)
     return stop
 
 
@@ -76,17 +74,3 @@ def _book_run(scan: Any, changes: Changes, numbers: np.ndarray, start: int, stop
         if entry.record >= 0 and (scan.spoiled[0] or not holds(scan)):
             return position + 1
     return FOLLOWED
-
-
-@inner
-def reserve(scan: Any, row: np.ndarray, class_: int) -> int:
-    point, is_new = locate(scan.points, row, class_)
-    if is_new:
-        toggle_point(scan, point)
-    return point
-
-
-@inner
-def free_if_empty(scan: Any, point: int) -> None:
-    if scan.points.counts[point] == 0 and release(scan.points, point):
-        toggle_point(scan, point)

@@ -125,8 +125,8 @@ def _equals(points: Points, point: int, row: np.ndarray, class_: int) -> bool:
 
 
 @inner
-def locate(points: Points, row: np.ndarray, class_: int) -> tuple[Any, bool]:
-    """The point that has these cells, and whether it had to be made. A new point's count is 0."""
+def locate(points: Points, row: np.ndarray, class_: int) -> int:
+    """The point that has these cells. If there is none, one is made, with a count of 0."""
     row_hash = np.uint64(class_)
     for cell in row:
         row_hash = row_hash * np.uint64(0x9E3779B97F4A7C15) + np.uint64(cell)
@@ -134,7 +134,7 @@ def locate(points: Points, row: np.ndarray, class_: int) -> tuple[Any, bool]:
     point = points.buckets[_bucket(points, row_hash)]
     while point != NONE:
         if points.hashes[point] == row_hash and _equals(points, point, row, class_):
-            return np.int64(point), False
+            return point
         point = points.chain[point]
 
     if points.first_free[class_] == NONE:
@@ -149,7 +149,7 @@ def locate(points: Points, row: np.ndarray, class_: int) -> tuple[Any, bool]:
     tile, lane = place_of(point)
     for feature in range(len(row)):
         points.cells[tile, feature, lane] = row[feature]
-    return np.int64(point), True
+    return point
 
 
 @inner
@@ -162,8 +162,10 @@ def recount(points: Points, point: int, change: int) -> None:
 
 
 @inner
-def release(points: Points, point: int) -> bool:
-    """Frees the lane of a point whose count is 0. Returns False if it was free already."""
+def release_if_empty(points: Points, point: int) -> None:
+    """Frees the lane of a point whose count is 0, unless it is free already."""
+    if points.counts[point]:
+        return
     bucket = _bucket(points, points.hashes[point])
     previous = points.buckets[bucket]
     if previous == point:
@@ -172,17 +174,16 @@ def release(points: Points, point: int) -> bool:
         while previous != NONE and points.chain[previous] != point:
             previous = points.chain[previous]
         if previous == NONE:
-            return False
+            return
         points.chain[previous] = points.chain[point]
     class_ = class_at(points, point)
     points.chain[point], points.first_free[class_] = points.first_free[class_], point
-    return True
 
 
 @kernel
 def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray, order: np.ndarray) -> None:
     for row in order:
-        recount(points, locate(points, grid[row], label_codes[row] + 1)[0], 1)
+        recount(points, locate(points, grid[row], label_codes[row] + 1), 1)
 
 
 @kernel
