@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from tabulate import tabulate
 
-from benchmarks.speed import command, scaling
+from benchmarks.speed import command, cores, growth
 from benchmarks.speed.timing import one_core, readable
 
 RACES = ("streaming", "exact_event", "selecting", "command")
@@ -26,7 +26,9 @@ def _described(race):
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
-@click.option("--patience", default=1200, help="Seconds after which a case of growth is given up.")
+@click.option(
+    "--patience", default=400, help="A case of growth is not run if it is likely to take more seconds."
+)
 def main(data, only, chart, patience):
     races = []
     with one_core():
@@ -40,13 +42,13 @@ def main(data, only, chart, patience):
     if chart:
         import_module("benchmarks.speed.chart").draw(races, chart)
     if "figures" in only or not only:
-        _print([*command.figures(), *scaling.figures()], "work", "measured", "target")
+        _print([*command.figures(), *cores.figures()], "work", "measured", "target")
     if "growth" in only or not only:
         with one_core():
-            _print(
-                scaling.growth_with_rows(patience), "method", "table", "10,000 rows", "100,000", "1,000,000"
-            )
-            _print(scaling.growth_with_columns(patience), "method", "50 columns", "500", "5,000")
+            for methods in (growth.QUICK_METHODS, growth.SLOW_METHODS):
+                rows = growth.with_rows(methods, patience)
+                _print(rows, "method", "table", "10,000 rows", "100,000", "1,000,000")
+            _print(growth.with_columns(growth.QUICK_METHODS), "method", "50 columns", "500", "5,000")
 
 
 if __name__ == "__main__":

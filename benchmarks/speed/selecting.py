@@ -36,13 +36,12 @@ def _peer_process():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process, tempfile.TemporaryDirectory() as folder:
 
-        def time_peer(peer, cells, labels, sizes):
+        def time_peer(peer, cells, labels):
             np.savez(Path(folder, "table"), cells=cells, labels=labels)
             print(peer, Path(folder, "table.npz"), file=process.stdin, flush=True)
             elapsed, size = json.loads(process.stdout.readline())
             assert size
-            sizes.add(size)
-            return elapsed
+            return elapsed, size
 
         yield time_peer
 
@@ -79,18 +78,27 @@ def _ours(frame, reducts, **settings):
     return seconds(lambda: reducts.add(select(frame, label="class", **settings).features))
 
 
-def _relieff(cells, labels, sizes):
+def _relieff(cells, labels):
     with warnings.catch_warnings(action="ignore"):  # It warns of classes with fewer rows than neighbours.
-        return seconds(lambda: ReliefF(5, n_neighbors=10, backend="cpu", n_jobs=1).fit(cells, labels))
+        return seconds(lambda: ReliefF(5, n_neighbors=10, backend="cpu", n_jobs=1).fit(cells, labels)), None
 
 
 def _races(case, frame, contenders, peer, target):
-    """`contenders` has our settings for each line of work. They all race the same runs of the peer."""
+    """`contenders` has our settings for each line of work. They all race the same runs of the peer.
+
+    The peer gives its time, and how many features it chose, or None if it only ranks them.
+    """
     reducts, peer_sizes = {work: set() for work in contenders}, set()
     ours = [partial(_ours, frame, reducts[work], **settings) for work, settings in contenders.items()]
+
+    def theirs():
+        elapsed, size = peer()
+        peer_sizes.update([size] if size else [])
+        return elapsed
+
     for warm_up in ours:
         warm_up()
-    *times, peer_time = medians(*ours, partial(peer, peer_sizes))
+    *times, peer_time = medians(*ours, theirs)
     for (work, settings), elapsed in zip(contenders.items(), times, strict=True):
         [reduct] = reducts[work]
         assert reduct
@@ -105,9 +113,9 @@ def _races(case, frame, contenders, peer, target):
 def races(data):
     numba.set_num_threads(1)
     warm = np.random.default_rng(0).integers(0, 3, (60, 8))
-    _relieff(warm.astype(float), warm[:, 0], set())
+    _relieff(warm.astype(float), warm[:, 0])
     with _peer_process() as time_peer:
-        time_peer("scikit-rough", warm, warm[:, 0], set())
+        time_peer("scikit-rough", warm, warm[:, 0])
         for table in _tables(data):
             (numbers, labels), bins = _numbers(table), _binned(table)
             settings = {"method": "entropy", "columns": {column: {"type": "categorical"} for column in bins}}

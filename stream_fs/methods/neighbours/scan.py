@@ -48,6 +48,8 @@ from stream_fs.methods.pairwise.totals import ALIKE, ALL, BASE, CONFLICTS, FIRST
 from stream_fs.table.rows import NONE
 
 _EVERY_LANE = 2**TILE - 1
+#: In a table of more tiles than the second, each is asked for so many comparisons before its own.
+_TILES_AHEAD, _TILES_IN_CACHE = 8, 1024
 
 
 class _Fields(NamedTuple):
@@ -238,6 +240,13 @@ def _compare(scan: Scan, visit: Visit, tile: int, lanes: np.uint64) -> None:
 
 
 @inner
+def _fetch_base(scan: Scan, tile: int) -> None:
+    prefetch(scan.points.counts, tile * TILE)
+    for feature in scan.plan.base:
+        prefetch(scan.points.cells, (np.uint64(tile), np.uint64(feature), 0))
+
+
+@inner
 def book_visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -> None:
     """Books the copies' pairs with each tile up to the last. In their own tile only `own_lanes` count."""
     points, shortlists = scan.points, scan.shortlists
@@ -248,11 +257,12 @@ def book_visit(scan: Scan, visit: Visit, last_tile: int, own_lanes: np.uint64) -
         if not line:
             search_alone(shortlists, scan.bitmaps, points, chunk)
         entries = shortlists.entries[line, : shortlists.lengths[line]]
-        for entry in entries[: len(entries) if line else 0]:
-            for feature in scan.plan.base:
-                prefetch(points.cells, (entry >> TILE, feature, 0))
-        for entry in entries:
-            tile = entry >> TILE
+        for entry in entries[: _TILES_AHEAD if line else 0]:
+            _fetch_base(scan, entry >> TILE)
+        for place, entry in enumerate(entries):
+            tile, ahead = entry >> TILE, place + _TILES_AHEAD
+            if points.tiles_used[0] > _TILES_IN_CACHE and (ahead < len(entries) or not line):
+                _fetch_base(scan, entries[ahead] >> TILE if ahead < len(entries) else tile + _TILES_AHEAD)
             if tile > last_tile:
                 break
             lanes = np.uint64(entry & points.occupied[np.uint64(tile)])
