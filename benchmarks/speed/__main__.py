@@ -26,9 +26,7 @@ def _described(race):
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
-@click.option(
-    "--patience", default=400, help="A case of growth is not run if it is likely to take more seconds."
-)
+@click.option("--patience", default=400, help="Skip a case of growth that looks to take more seconds.")
 def main(data, only, chart, patience):
     races = []
     with one_core():

@@ -29,13 +29,15 @@ _SPARE_TO_LIST = 3
 class Reduction(Surveyor):
     default_tolerance: ClassVar[float] = 0.0
     _why = ""
+    #: Each feature's loss without it, if the last review began to prune from all of them.
+    _losses_from_all: dict[int, float] | None = None
 
     @property
     def tolerance(self) -> float:
         return self.default_tolerance if self.settings.tolerance is None else self.settings.tolerance
 
     def review(self, reduct: Reduct, *, thorough: bool) -> Reduct:
-        kept = self.table.keep
+        kept, self._losses_from_all = self.table.keep, None
         chosen, added = [feature for feature in reduct if feature not in kept], []
         if not chosen:
             added = self._grow([*kept], self.survey(Plan(self.others(())))[BASE])
@@ -82,6 +84,8 @@ class Reduction(Surveyor):
             return chosen
         totals = self._standing_with(chosen)
         on_all = totals[ALL]
+        if not len(self.others(self.order)):
+            self._losses_from_all = dict(zip(chosen, self._losses(totals)[FIRST_VARIANT:], strict=True))
         while (losses := self._losses(totals)[FIRST_VARIANT:]).min() <= self.tolerance / 2:
             # Of equals the last goes, so that ties go to the earlier column.
             place = len(losses) - 1 - int(losses[::-1].argmin())
@@ -124,7 +128,9 @@ class Reduction(Surveyor):
     def _core(self, needed: list[int]) -> Reduct:
         """Every reduct holds the core, so only features that this one cannot do without can be in it."""
         kept = self.table.keep
-        if needed and len(self.others(self.order)):
+        if self._losses_from_all:
+            needed = [feature for feature in needed if self._losses_from_all[feature] > self.tolerance]
+        elif needed and len(self.others(self.order)):
             totals = self.survey(Plan(features(kept, self.others([*kept, *needed]), needed), len(needed)))
             needed = np.array(needed)[self._losses(totals)[FIRST_VARIANT:] > self.tolerance].tolist()
         return tuple(sorted([*kept, *needed]))

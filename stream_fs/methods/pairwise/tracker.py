@@ -10,11 +10,13 @@ from stream_fs.compiled import bind
 from stream_fs.messages.settings import Settings
 from stream_fs.methods.pairwise.following import FOLLOWED, NO_ROOM, follow
 from stream_fs.methods.pairwise.plan import Plan, features
-from stream_fs.methods.pairwise.points import Points, enlarged, points_of
+from stream_fs.methods.pairwise.points import Points, empty_points, enlarged, points_of
 from stream_fs.methods.pairwise.totals import BASE, values
 from stream_fs.methods.protocol import Method, Reduct
 from stream_fs.table.changes import Changes
 from stream_fs.table.table import Table
+
+_NO_POINTS = empty_points(0, 0, 1)
 
 
 class Tracker(Method):
@@ -72,7 +74,7 @@ class Tracker(Method):
         table = self.table
         # The old points go first, so that a large table never holds two sets of them.
         self.drop_standing()
-        vars(self).pop("points", None)
+        self.points = _NO_POINTS
         slots = table.slots() if self.unlabelled else (table.label_codes >= 0).nonzero()[0]
         grid, label_codes = table.grid(slots), table.label_codes[slots]
         self.estimates = self.estimate(grid, label_codes) if estimates is None else estimates
