@@ -56,6 +56,10 @@ def exercise(block: Block, settings: dict[str, object]) -> None:
     lenient.load_blocks([block])
     lenient.adopt(lenient.version, block.columns)  # Now there is much to prune.
     lenient.report()
+    # One column sets the label, so rows that are equal on it are merged.
+    Dataset(**settings | {"window": None, "keep": None, "label_type": None}).add_block(
+        Block(block.ids, block.columns, block.columns["city"])
+    )
 
 
 if __name__ == "__main__":

@@ -237,3 +237,19 @@ def test_a_copy_is_independent():
     dataset = two_rows()
     assert copy.deepcopy(dataset).delete(0).removed == ("a",)
     assert dataset.reduct == ("a",)
+
+
+@pytest.mark.parametrize("width", [5, 70])
+def test_the_order_in_which_a_row_names_its_columns_makes_no_difference(width):
+    rng = np.random.default_rng(0)
+    rows = [
+        {f"f{place}": cell for place, cell in enumerate(row)} for row in rng.random((200, width)).tolist()
+    ]
+    rows = [(values | {"f1": "uv"[values["f1"] > 0.5]}, values["f0"] > 0.5) for values in rows]
+    turned = [
+        (dict(reversed(values.items())) if row % 3 == 1 else values, label)
+        for row, (values, label) in enumerate(rows)
+    ]
+    plain, mixed = dataset_of(rows), dataset_of(turned)
+    assert mixed.report() == plain.report()
+    assert mixed.measure(["f0", "f1"]) == plain.measure(["f0", "f1"])

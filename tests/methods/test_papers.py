@@ -1,7 +1,6 @@
 """The papers' printed values, and their algorithms step by step."""
 
 import json
-from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -9,11 +8,6 @@ import numpy as np
 import pytest
 
 from stream_fs import Dataset
-from stream_fs.messages.blocks import Block
-from stream_fs.methods.multiset import survey
-from stream_fs.methods.neighbours import surveyor
-from stream_fs.methods.neighbours.listed import growing, pruning
-from stream_fs.methods.neighbours.listed import pairs as pair_lists
 from tests.methods.naive import Pairs
 from tests.methods.test_conformance import PUBLISHED, adds
 from tests.streams import COLUMNS, NUMERIC
@@ -132,80 +126,13 @@ def test_the_core_is_what_every_reduct_holds(method):
 
 
 @pytest.mark.parametrize("method", FALLING)
-def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
-    rng = np.random.default_rng(0)
-    cells = {f"f{place}": rng.integers(0, 3, 1200) for place in range(9)}
-    labels = np.where(
-        rng.random(1200) < 0.2, np.nan, (cells["f0"] + cells["f1"] + (rng.random(1200) < 0.1)) % 3
-    )
-    columns = {
-        name: {"type": "categorical"} for name in cells if name != "f8" or method == "partition-distance"
-    }
-
-    def updates():
-        dataset = Dataset(method=method, columns=columns, window=300, radius=0.2)
-        first = dataset.load_blocks([Block(range(1200), cells, labels)])
-        return [first, *dataset.add_block(Block(range(1200, 2400), cells, labels)), dataset.report()]
-
-    expected = updates()
-    routes = Counter()
-    count_calls(monkeypatch, surveyor.Blocks, "with_each", routes)
-    assert updates() == expected
-    assert routes["with_each"]
-    monkeypatch.setattr(surveyor.CrispFeatures, "cover", lambda *_: False)
-    assert updates() == expected
-    pass_by_pass(monkeypatch)
-    assert updates() == expected
-
-
-def count_calls(monkeypatch, owner, name, counts):
-    method = getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *args: counts.update([name]) or method(*args))
-
-
-def pass_by_pass(monkeypatch):
-    """Every step is a whole pass, shared among three threads."""
-    monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
-    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
-    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
-    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
-
-
-@pytest.mark.parametrize("choice", ["contrast", "significance"])
-@pytest.mark.parametrize("method", ["granularity", "partition-distance", "cross-similarity"])
-def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, monkeypatch):
-    def updates():
-        found = []
-        for seed in range(6):
-            # Many near copies of a few features, so that there is much to prune, in rows that repeat.
-            rng = np.random.default_rng(seed)
-            cells = (
-                rng.integers(0, 4, (6, 150))[rng.integers(0, 6, 40)] + (rng.random((40, 150)) < 0.03) * 2.0
-            )
-            cells[rng.random(cells.shape) < 0.01] = np.nan
-            rows, labels = rng.integers(0, 150, 200), rng.choice([0, 1, 2, 3, np.nan], 150)
-            block = Block(
-                range(200), {f"f{at}": column[rows] for at, column in enumerate(cells)}, labels[rows]
-            )
-            dataset = Dataset(method=method, choice=choice, tolerance=[0, 0.05][seed % 2])
-            found.append(dataset.load_blocks([block]))
-            # From all features, a review does nothing but prune.
-            dataset.adopt(1, block.columns)
-            found.append(dataset.report())
-        return found
-
-    calls = Counter()
-    count_calls(monkeypatch, growing.Growing, "with_each", calls)
-    count_calls(monkeypatch, pruning.Pruning, "without_each", calls)
-    expected = updates()
-    assert min(calls["with_each"], calls["without_each"]) > 20
-    pass_by_pass(monkeypatch)
-    assert updates() == expected
-
-
-def test_multiset_selects_the_same_in_threads(monkeypatch):
-    events = adds(4, 400)
-    expected = selected(events, method="multiset")[0].report()
-    monkeypatch.setattr(survey, "usable_cores", lambda: 3)
-    monkeypatch.setattr(survey, "_POINTS_PER_THREAD", 1)
-    assert selected(events, method="multiset")[0].report() == expected
+def test_the_core_is_the_same_when_pruning_began_with_every_feature(method):
+    events = adds(2, 25)
+    for event in events:
+        event["values"]["n1"] = event["values"].get("n0")
+    dataset, _, names = selected(events, method=method, **PUBLISHED[method][0])
+    expected = dataset.report().core
+    dataset.adopt(1, names)
+    report = dataset.report()
+    assert report.core == expected
+    assert set(report.core) < set(report.features)

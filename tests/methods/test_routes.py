@@ -1,0 +1,191 @@
+"""Every quicker way to count must give what the plain one does."""
+
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from stream_fs import Dataset
+from stream_fs.messages.blocks import Block
+from stream_fs.methods.multiset import survey
+from stream_fs.methods.neighbours import merging, shortlists, surveyor
+from stream_fs.methods.neighbours.listed import growing, pruning
+from stream_fs.methods.neighbours.listed import pairs as pair_lists
+from tests.methods.test_conformance import adds, follow_naively
+from tests.methods.test_papers import FALLING, selected
+from tests.streams import random_log
+
+
+@pytest.mark.parametrize("method", FALLING)
+def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
+    rng = np.random.default_rng(0)
+    cells = {f"f{place}": rng.integers(0, 3, 1200) for place in range(9)}
+    labels = np.where(
+        rng.random(1200) < 0.2, np.nan, (cells["f0"] + cells["f1"] + (rng.random(1200) < 0.1)) % 3
+    )
+    columns = {
+        name: {"type": "categorical"} for name in cells if name != "f8" or method == "partition-distance"
+    }
+
+    def updates():
+        dataset = Dataset(method=method, columns=columns, window=300, radius=0.2)
+        first = dataset.load_blocks([Block(range(1200), cells, labels)])
+        return [first, *dataset.add_block(Block(range(1200, 2400), cells, labels)), dataset.report()]
+
+    expected = updates()
+    routes = Counter()
+    count_calls(monkeypatch, surveyor.Blocks, "with_each", routes)
+    assert updates() == expected
+    assert routes["with_each"]
+    monkeypatch.setattr(surveyor.CrispFeatures, "cover", lambda *_: False)
+    assert updates() == expected
+    pass_by_pass(monkeypatch)
+    assert updates() == expected
+
+
+def count_calls(monkeypatch, owner, name, counts):
+    method = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: counts.update([name]) or method(*args))
+
+
+def pass_by_pass(monkeypatch):
+    """Every step is a whole pass, shared among three threads."""
+    monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
+    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
+    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
+    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
+
+
+@pytest.mark.parametrize("choice", ["contrast", "significance"])
+@pytest.mark.parametrize("method", ["granularity", "partition-distance", "cross-similarity"])
+def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, monkeypatch):
+    def updates():
+        found = []
+        for seed in range(6):
+            # Many near copies of a few features, so that there is much to prune, in rows that repeat.
+            rng = np.random.default_rng(seed)
+            cells = (
+                rng.integers(0, 4, (6, 150))[rng.integers(0, 6, 40)] + (rng.random((40, 150)) < 0.03) * 2.0
+            )
+            cells[rng.random(cells.shape) < 0.01] = np.nan
+            rows, labels = rng.integers(0, 150, 200), rng.choice([0, 1, 2, 3, np.nan], 150)
+            block = Block(
+                range(200), {f"f{at}": column[rows] for at, column in enumerate(cells)}, labels[rows]
+            )
+            dataset = Dataset(method=method, choice=choice, tolerance=[0, 0.05][seed % 2])
+            found.append(dataset.load_blocks([block]))
+            # From all features, a review does nothing but prune.
+            dataset.adopt(1, block.columns)
+            found.append(dataset.report())
+        return found
+
+    calls = Counter()
+    count_calls(monkeypatch, growing.Growing, "with_each", calls)
+    count_calls(monkeypatch, pruning.Pruning, "without_each", calls)
+    expected = updates()
+    assert min(calls["with_each"], calls["without_each"]) > 20
+    pass_by_pass(monkeypatch)
+    assert updates() == expected
+
+
+def test_multiset_selects_the_same_in_threads(monkeypatch):
+    events = adds(4, 400)
+    expected = selected(events, method="multiset")[0].report()
+    monkeypatch.setattr(survey, "usable_cores", lambda: 3)
+    monkeypatch.setattr(survey, "_POINTS_PER_THREAD", 1)
+    assert selected(events, method="multiset")[0].report() == expected
+
+
+def followed(settings, events, step):
+    """The updates, the totals that were kept after each call, and the scan that kept them."""
+    dataset, seen = Dataset(**settings), []
+    for start in range(0, len(events), step):
+        seen += dataset.apply(events[start : start + step])
+        seen.append(dataset._reviewer.method.standing().tolist())
+    return [*seen, dataset.report()], dataset._reviewer.method._standing_scan()
+
+
+def churn(rows, features, missing):
+    """Adds, among them copies and rows with no label, and changes and deletes of rows only just added."""
+    rng = np.random.default_rng(0)
+    cells = rng.random((rows, features))
+    labels = np.where(rng.random(rows) < 0.1, np.nan, (cells[:, 0] * 2 + rng.random(rows)).astype(int))
+    cells[rng.random(cells.shape) < missing] = np.nan
+    events = []
+    for row, (draw, back) in enumerate(zip(rng.random(rows), rng.integers(0, 300, rows), strict=True)):
+        recent = max(0, row - int(back))
+        source = recent if draw < 0.1 else row
+        values = {f"f{place}": cell for place, cell in enumerate(cells[source].tolist())}
+        events.append({"op": "add", "id": row, "values": values, "label": labels[source].item()})
+        if draw > 0.9:
+            events.append({"op": "delete", "id": recent})
+        elif draw > 0.8:
+            events.append({"op": "modify", "id": recent, "values": {"f1": draw.item()}})
+    return events
+
+
+@pytest.mark.parametrize(
+    ("method", "window", "features", "missing", "overflows"),
+    [
+        ("granularity", 9_000, 20, 0, False),
+        ("entropy", 9_000, 36, 0.2, False),
+        ("cross-similarity", 16_000, 8, 0.05, True),
+    ],
+)
+def test_searching_together_gives_what_searching_alone_does(
+    method, window, features, missing, overflows, monkeypatch
+):
+    settings, events = {"method": method, "window": window}, churn(window + 8_000, features, missing)
+    # The last call is one run, whose shortlists are still there to see.
+    events = events[: len(events) // 3_000 * 3_000 - 2_890]
+    together, scan = followed(settings, events, 3_000)
+    visitors = scan.shortlists.visitors[0]
+    assert visitors >= shortlists.FEW_VISITORS
+    assert (scan.shortlists.lengths[1 : visitors + 1].max() > shortlists.LONGEST) == overflows
+    monkeypatch.setattr(shortlists, "FEW_CHUNKS", 10**9)
+    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
+    assert followed(settings, events, 3_000)[0] == together
+
+
+@pytest.mark.parametrize("method", FALLING)
+@pytest.mark.parametrize(("variant", "window"), [(0, None), (1, 12)])
+def test_merged_points_agree_with_the_naive_version(method, variant, window, monkeypatch):
+    monkeypatch.setattr(merging, "FEW_TILES", 0)
+    monkeypatch.setattr(merging, "LEAST_SHRINKAGE", 1)
+    calls = Counter()
+    count_calls(monkeypatch, surveyor, "joined", calls)
+    follow_naively(method, variant, random_log(21, 300), window, monkeypatch)
+    assert calls["joined"] > 5
+
+
+@pytest.mark.parametrize("method", ["granularity", "entropy"])
+def test_merging_ends_when_the_rows_spread_out(method, monkeypatch):
+    """One feature sets the label. It takes few values, and then, within one calibration, thousands."""
+    rng = np.random.default_rng(0)
+    events = []
+    for row, (label, spread) in enumerate(zip(rng.integers(0, 2, 8_000), rng.random(8_000), strict=True)):
+        sign = 0.7 * label + 0.3 * (spread if row > 4_200 else round(spread, 1))
+        values = {"sign": float(sign)} | {f"f{place}": rng.random() for place in range(6)}
+        events.append({"op": "add", "id": row, "values": values, "label": int(label)})
+    settings = {"method": method, "columns": {"sign": {"range": [0, 1]}}}
+    assert isinstance(followed(settings, events[:4_200], 500)[1], merging.MergedScan)
+    seen, scan = followed(settings, events, 500)
+    assert seen[-1].features == ("sign",)
+    assert not isinstance(scan, merging.MergedScan)
+    monkeypatch.setattr(merging, "FEW_TILES", 10**9)
+    assert followed(settings, events, 500)[0] == seen
+
+
+def test_a_merged_scan_runs_from_the_kernel_cache():
+    """Numba caches a kernel that looks recursive with a reference missing, and the next process crashes."""
+    program = """
+from stream_fs import Dataset
+dataset = Dataset(method="entropy")
+for row in range(1500):
+    dataset.add(row, {"kind": "ab"[row % 2], "noise": row * 0.618 % 1}, row % 2)
+print(type(dataset._reviewer.method._standing).__name__)
+"""
+    for _ in range(2):
+        assert subprocess.check_output([sys.executable, "-c", program], text=True) == "MergedScan\n"
