@@ -26,7 +26,7 @@ REVIEWED = 16
 _ACTIONS: dict[type, int] = {Add: ADD, Modify: MODIFY, Upsert: UPSERT, Delete: DELETE}
 _HEADER = struct.Struct("qqqd")
 #: From so many columns on, checking their order is quicker than looking each one up.
-_WIDE = 64
+_WIDE = 32
 _STRIP_ROWS = 2048
 _BUFFER_CELLS = 2**17
 

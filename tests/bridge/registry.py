@@ -1,8 +1,10 @@
-"""A Schema Registry's read API on loopback, and schemas shaped like Kafka Connect's."""
+"""A Schema Registry's read API on loopback, and schemas and messages shaped like Kafka Connect's."""
 
 import json
 from base64 import b64encode
 from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from io import BytesIO
 from threading import Thread
@@ -57,6 +59,24 @@ def framed(number, schema, value):
     stream = BytesIO()
     fastavro.schemaless_writer(stream, schema, value)
     return number.to_bytes(5) + stream.getvalue()
+
+
+LOAN = {
+    "id": 1,
+    "price": Decimal("12.34"),
+    "rate": {"scale": 1, "value": b"\xf1"},
+    "fee": {"scale": 0, "value": b"\x07"},
+    "opened": 1_500_000,
+    "due": date(1970, 1, 2),
+    "scan": b"abc",
+    "y": "paid",
+}
+CELLS = {"price": 12.34, "rate": -1.5, "fee": 7, "opened": 1.5, "due": 86_400, "scan": "YWJj"}
+LOAN_KEY = framed(1, KEY, {"id": 1})
+
+
+def loan_change(op, **changes):
+    return framed(2, ENVELOPE, {"before": None, "after": LOAN | changes, "source": {"lsn": 1}, "op": op})
 
 
 class Handler(BaseHTTPRequestHandler):

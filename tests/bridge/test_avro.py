@@ -1,6 +1,3 @@
-from datetime import date
-from decimal import Decimal
-
 import pytest
 
 from stream_fs.bridge.avro import Registry
@@ -8,24 +5,7 @@ from stream_fs.bridge.decoding import Decoder
 from stream_fs.bridge.plan import BridgeError
 from stream_fs.kafka.connection import UnreachableError
 from tests.bridge.driver import Driver
-from tests.bridge.registry import ENVELOPE, KEY, ROW, framed
-
-LOAN = {
-    "id": 1,
-    "price": Decimal("12.34"),
-    "rate": {"scale": 1, "value": b"\xf1"},
-    "fee": {"scale": 0, "value": b"\x07"},
-    "opened": 1_500_000,
-    "due": date(1970, 1, 2),
-    "scan": b"abc",
-    "y": "paid",
-}
-CELLS = {"price": 12.34, "rate": -1.5, "fee": 7, "opened": 1.5, "due": 86_400, "scan": "YWJj"}
-LOAN_KEY = framed(1, KEY, {"id": 1})
-
-
-def loan_change(op, **changes):
-    return framed(2, ENVELOPE, {"before": None, "after": LOAN | changes, "source": {"lsn": 1}, "op": op})
+from tests.bridge.registry import CELLS, LOAN, LOAN_KEY, ROW, framed, loan_change
 
 
 def reading(url, format="debezium", **choices):

@@ -8,17 +8,8 @@ import numpy as np
 import pytest
 
 from stream_fs import Dataset
-from tests.methods.naive import Pairs
-from tests.methods.test_conformance import PUBLISHED, adds
-from tests.streams import COLUMNS, NUMERIC
-
-FALLING = [method for method in PUBLISHED if method != "multiset"]
-
-
-def selected(events, **settings):
-    dataset = Dataset(columns=COLUMNS, **settings)
-    dataset.apply([{"op": "batch", "events": events}])
-    return dataset, Pairs((event["values"], event["label"]) for event in events), list(dataset.types)
+from tests.methods.checks import FALLING, PUBLISHED, adds, selected
+from tests.streams import NUMERIC
 
 
 def test_worked_examples(data_folder):

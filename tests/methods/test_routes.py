@@ -13,8 +13,7 @@ from stream_fs.methods.multiset import survey
 from stream_fs.methods.neighbours import merging, shortlists, surveyor
 from stream_fs.methods.neighbours.listed import growing, pruning
 from stream_fs.methods.neighbours.listed import pairs as pair_lists
-from tests.methods.test_conformance import adds, follow_naively
-from tests.methods.test_papers import FALLING, selected
+from tests.methods.checks import FALLING, adds, follow_naively, selected
 from tests.streams import random_log
 
 

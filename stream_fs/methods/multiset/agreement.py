@@ -44,9 +44,14 @@ def agreement_of(points: Points, numeric: np.ndarray, bins: int, frequent: list[
 
 
 @inner
+def binned(cells: Any, bins: int) -> Any:
+    return np.minimum(cells, GRID - 1) * bins // GRID
+
+
+@inner
 def value_of(agreement: Agreement, points: Points, point: int, feature: int) -> Any:
     cell, bins = cell_of(points, point, feature), agreement.bins[feature]
-    return min(cell, GRID - 1) * bins // GRID if bins and cell != MISSING else cell
+    return binned(cell, bins) if bins and cell != MISSING else cell
 
 
 @inner

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stream_fs.compiled import kernel
-from stream_fs.methods.multiset.agreement import agreement_of
+from stream_fs.methods.multiset.agreement import agreement_of, binned
 from stream_fs.methods.multiset.standing import Standing, standing_of, stopping_rule
 from stream_fs.methods.multiset.survey import survey
 from stream_fs.methods.pairwise.plan import Plan, features
@@ -41,7 +41,7 @@ class Multiset(Tracker):
         frequent = []
         for numeric, column in zip(self.table.numeric, grid.T, strict=True):
             known = column[column != MISSING].astype(np.int64)
-            counts = np.bincount(np.minimum(known * self.bins // GRID, self.bins - 1) if numeric else known)
+            counts = np.bincount(binned.py_func(known, self.bins) if numeric else known)
             # The Hellinger distance from a value to a distribution that gives it the share p is √(1 − √p).
             frequent.append(np.flatnonzero(counts >= (1 - agreement**2) ** 2 * len(known) - 1e-9).tolist())
         return {"frequent": frequent}

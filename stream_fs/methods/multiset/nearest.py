@@ -74,7 +74,7 @@ def rivals_in(points: Points, chunk: int, class_: int) -> Lanes:
 
 
 @inner
-def count_gaps(finder: Finder, chunk: int, size: int) -> None:
+def _count_gaps(finder: Finder, chunk: int, size: int) -> None:
     """Fills `gaps` for the subset that was aimed at, by adding one bitmap for each feature."""
     gaps, probes = finder.gaps, finder.probes
     ones = twos = fours = eights = filled_chunk(0)
@@ -116,8 +116,11 @@ def compared(finder: Finder, among: Lanes, bound: int) -> tuple[Lanes, Lanes]:
 
 
 @inner
-def take_in(finder: Finder, nearest: Nearest, chunk: int, rivals: Lanes) -> Nearest:
-    """The nearest rivals, now with those of the chunk whose gaps have been counted."""
+def take_in(finder: Finder, nearest: Nearest, chunk: int, rivals: Lanes, size: int) -> Nearest:
+    """The nearest rivals, now with those of one more chunk, whose `gaps` are left counted."""
+    if not any_of(rivals):
+        return nearest
+    _count_gaps(finder, chunk, size)
     gap, held = nearest
     less, equal = compared(finder, rivals, gap)
     while any_of(less):
@@ -133,10 +136,7 @@ def find_nearest(finder: Finder, point: int, subset: np.ndarray) -> Nearest:
     nearest, class_ = Nearest(len(subset), 0), class_at(finder.points, point)
     aim(finder, point, subset)
     for chunk in range(chunks_used(finder.points)):
-        rivals = rivals_in(finder.points, chunk, class_)
-        if any_of(rivals):
-            count_gaps(finder, chunk, len(subset))
-            nearest = take_in(finder, nearest, chunk, rivals)
+        nearest = take_in(finder, nearest, chunk, rivals_in(finder.points, chunk, class_), len(subset))
     return nearest
 
 

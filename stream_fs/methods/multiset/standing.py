@@ -22,7 +22,6 @@ from stream_fs.methods.multiset.nearest import (
     Nearest,
     aim,
     compared,
-    count_gaps,
     count_points,
     find_nearest,
     finder_for,
@@ -167,13 +166,10 @@ def _book_on(standing: Standing, lacking: int, point: int, sign: int, alone: boo
     aim(finder, point, subset)
     for chunk in range(chunks_used(standing.points)):
         rivals = rivals_in(standing.points, chunk, class_)
-        if any_of(rivals):
-            count_gaps(finder, chunk, len(subset))
-            nearest = take_in(finder, nearest, chunk, rivals)
-            if alone:
-                bereft = _tell_rivals(
-                    standing, lacking, chunk, compared(finder, rivals, len(subset))[0], sign, bereft
-                )
+        nearest = take_in(finder, nearest, chunk, rivals, len(subset))
+        if alone and any_of(rivals):
+            agreeing_on_some = compared(finder, rivals, len(subset))[0]
+            bereft = _tell_rivals(standing, lacking, chunk, agreeing_on_some, sign, bereft)
     conflicts = 0 if lacking else rows_agreeing(finder, nearest, point, subset[:0])
     _book(standing, lacking, point, nearest, conflicts, sign, 2 * sign)
     if alone and sign > 0:

@@ -3,6 +3,7 @@
 A pair of rows weighs what a *formula* says. Three routes lead to the same totals:
 
 - `scan` compares points a tile at a time, where the `index` cannot rule them out. It alone follows a stream.
+  `sweeping` is a whole pass, `shortlists` searches for many points at once, and `merging` shrinks granules.
 - `partitions` compares no pairs, where the features split the rows into blocks of equals.
 - `listed` keeps the pairs that still count, so that each step of a search touches only those that change.
 
