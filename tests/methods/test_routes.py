@@ -13,6 +13,7 @@ from stream_fs.methods.multiset import survey
 from stream_fs.methods.neighbours import merging, shortlists, surveyor
 from stream_fs.methods.neighbours.listed import growing, pruning
 from stream_fs.methods.neighbours.listed import pairs as pair_lists
+from stream_fs.methods.neighbours.together import FEW_VISITORS
 from tests.methods.checks import FALLING, adds, follow_naively, selected
 from tests.streams import random_log
 
@@ -126,23 +127,24 @@ def churn(rows, features, missing):
 
 
 @pytest.mark.parametrize(
-    ("method", "window", "features", "missing", "overflows"),
+    ("settings", "features", "missing", "lists"),
     [
-        ("granularity", 9_000, 20, 0, False),
-        ("entropy", 9_000, 36, 0.2, False),
-        ("cross-similarity", 16_000, 8, 0.05, True),
+        ({"method": "granularity", "window": 9_000}, 20, 0, "short"),
+        ({"method": "entropy", "window": 9_000}, 36, 0.2, "short"),
+        ({"method": "entropy", "window": 12_000, "tolerance": 0.1}, 6, 0.05, "given up"),
+        ({"method": "granularity", "window": 12_000, "tolerance": 0.02}, 8, 0.05, "compared early"),
+        ({"method": "cross-similarity", "window": 12_000}, 8, 0.05, "compared early"),
     ],
 )
-def test_searching_together_gives_what_searching_alone_does(
-    method, window, features, missing, overflows, monkeypatch
-):
-    settings, events = {"method": method, "window": window}, churn(window + 8_000, features, missing)
+def test_searching_together_gives_what_searching_alone_does(settings, features, missing, lists, monkeypatch):
+    events = churn(settings["window"] + 8_000, features, missing)
     # The last call is one run, whose shortlists are still there to see.
     events = events[: len(events) // 3_000 * 3_000 - 2_890]
     together, scan = followed(settings, events, 3_000)
-    visitors = scan.shortlists.visitors[0]
-    assert visitors >= shortlists.FEW_VISITORS
-    assert (scan.shortlists.lengths[1 : visitors + 1].max() > shortlists.LONGEST) == overflows
+    lines = range(1, scan.shortlists.last_line[0] + 1)
+    assert len(lines) >= FEW_VISITORS
+    assert (scan.shortlists.lengths[lines].max() > shortlists.LONG) == (lists == "given up")
+    assert scan.shortlists.met_early[lines].any() == (lists == "compared early")
     monkeypatch.setattr(shortlists, "FEW_CHUNKS", 10**9)
     monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
     assert followed(settings, events, 3_000)[0] == together

@@ -2,8 +2,8 @@
 
 A pair of rows weighs what a *formula* says. Three routes lead to the same totals:
 
-- `scan` compares points a tile at a time, where the `index` cannot rule them out. It alone follows a stream.
-  `sweeping` is a whole pass, `shortlists` searches for many points at once, and `merging` shrinks granules.
+- A `scan` compares points a tile at a time. It alone follows a stream.
+  index → shortlists (drawn up `together`) → visiting → sweeping (a pass) or standing (a stream) → merging
 - `partitions` compares no pairs, where the features split the rows into blocks of equals.
 - `listed` keeps the pairs that still count, so that each step of a search touches only those that change.
 

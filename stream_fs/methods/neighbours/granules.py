@@ -7,7 +7,8 @@ import numpy as np
 from stream_fs.compiled import inner, lowest_bit
 from stream_fs.compiled.lanes import TILE, Lanes
 from stream_fs.methods.neighbours.formula import Ledger
-from stream_fs.methods.neighbours.scan import Scan, Visit
+from stream_fs.methods.neighbours.scan import Scan
+from stream_fs.methods.neighbours.shortlists import Visit
 from stream_fs.methods.pairwise.plan import Plan
 from stream_fs.methods.pairwise.points import Points, class_at
 from stream_fs.methods.pairwise.totals import FIRST_VARIANT, OWN, add, times_log

@@ -14,7 +14,8 @@ from stream_fs.methods.neighbours.listed.growing import Growing
 from stream_fs.methods.neighbours.listed.pairs import empty_list, sums_fit
 from stream_fs.methods.neighbours.merging import MergedScan, joined, merged_on, plan_for_all
 from stream_fs.methods.neighbours.partitions.crisp import Blocks, CrispFeatures
-from stream_fs.methods.neighbours.scan import Scan, empty_scan
+from stream_fs.methods.neighbours.scan import Scan
+from stream_fs.methods.neighbours.standing import empty_scan
 from stream_fs.methods.neighbours.sweeping import Suspects, sweep
 from stream_fs.methods.pairwise.plan import NO_FEATURES, Plan
 from stream_fs.methods.pairwise.points import Points

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner, kernel
-from stream_fs.compiled.lanes import CHUNK, TILE
-from stream_fs.methods.neighbours.scan import Scan, Visit, book_visit, whom_to_meet
-from stream_fs.methods.neighbours.shortlists import OWN_CLASS, dismiss_all, draw_up, enlist
-from stream_fs.methods.pairwise.points import chunks_used, class_at, lane_bit
+from stream_fs.compiled.lanes import TILE
+from stream_fs.methods.neighbours.scan import Scan
+from stream_fs.methods.neighbours.shortlists import OWN_CLASS, Visit, dismiss_all, enlist
+from stream_fs.methods.neighbours.together import draw_up
+from stream_fs.methods.neighbours.visiting import book_visit, whom_to_meet
+from stream_fs.methods.pairwise.points import class_at, lane_bit
 
 
 class Suspects(NamedTuple):
@@ -32,37 +34,35 @@ def _sweep(scan: Scan, suspects: Suspects, first: int, step: int) -> None:
         if tile >= shortlisted_until and len(scan.shortlists.visitors) > TILE:
             shortlisted_until = _shortlist_from(scan, suspects, tile, step)
         for point in range(tile * TILE, (tile + 1) * TILE):
-            copies, meets = np.int64(points.counts[point]), _whom_to_meet(scan, suspects, point)
+            visit = _visit_of(scan, suspects, point)
             if scan.spoiled[0]:
                 return
-            if copies > 1 or (copies and meets):
-                last_tile, own_lanes = points.tiles_used[0] - 1, ~lane_bit(point)
-                if scan.mutual:
-                    last_tile, own_lanes = tile, lane_bit(point) - np.uint64(1)
-                visit = Visit(point, class_at(points, point), copies, True, meets)
-                book_visit(scan, visit, last_tile, own_lanes)
+            if visit.copies > 1 or visit.meets:
+                book_visit(scan, visit, lane_bit(point) - np.uint64(1) if scan.mutual else ~lane_bit(point))
     dismiss_all(scan.shortlists)
 
 
 @inner
-def _whom_to_meet(scan: Scan, suspects: Suspects, point: int) -> int:
-    class_, tile = class_at(scan.points, point), point // TILE
-    if suspects.otherwise[tile] & lane_bit(point):
-        return whom_to_meet(scan, class_)
-    return OWN_CLASS * (scan.alike and class_ != 0 and suspects.of_own_label[tile] & lane_bit(point) != 0)
+def _visit_of(scan: Scan, suspects: Suspects, point: int) -> Visit:
+    points, tile, meets = scan.points, point // TILE, 0
+    class_, copies = class_at(points, point), np.int64(points.counts[point])
+    if copies and suspects.otherwise[tile] & lane_bit(point):
+        meets = whom_to_meet(scan, class_)
+    elif copies and class_ and scan.alike and suspects.of_own_label[tile] & lane_bit(point):
+        meets = OWN_CLASS
+    return Visit(point, class_, copies, True, meets, tile if scan.mutual else points.tiles_used[0] - 1)
 
 
 @inner
 def _shortlist_from(scan: Scan, suspects: Suspects, tile: int, step: int) -> int:
     """Shortlists for the suspects of as many tiles as there are lines for. Returns the next tile."""
-    points, shortlists = scan.points, scan.shortlists
+    shortlists = scan.shortlists
     dismiss_all(shortlists)
-    while tile < points.tiles_used[0] and shortlists.visitors[0] + TILE < len(shortlists.visitors):
+    while tile < scan.points.tiles_used[0] and shortlists.last_line[0] + TILE < len(shortlists.visitors):
         for point in range(tile * TILE, (tile + 1) * TILE):
-            meets = _whom_to_meet(scan, suspects, point)
-            if meets:
-                enlist(shortlists, point, meets)
+            visit = _visit_of(scan, suspects, point)
+            if visit.meets:
+                enlist(shortlists, visit)
         tile += step
-    chunks = (tile - step) // CHUNK + 1 if scan.mutual else chunks_used(points)
-    draw_up(shortlists, scan.bitmaps, points, chunks)
+    draw_up(scan)
     return tile

@@ -15,6 +15,7 @@ from stream_fs.table.rows import NONE
 
 #: Results of `follow`: it took in every change, or it stopped at the change NO_ROOM - result.
 FOLLOWED, NO_ROOM = -1, -2
+LONGEST_RUN = 2048
 
 #: Tells of the points whose copies are about to be booked. NONE stands for a change that does not count.
 look_ahead = dispatched("look_ahead")
@@ -50,7 +51,7 @@ def _follow(scan: Any, changes: Changes, unlabelled: bool, numbers: np.ndarray, 
 @inner
 def _locate_run(points: Points, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
     """Finds each change's point, and returns where the run stops. It is short enough to leave tiles full."""
-    stop = min(changes.filled[0], start + points.tiles_used[0] // 2 + 1)
+    stop = min(changes.filled[0], start + min(points.tiles_used[0] // 2 + 1, LONGEST_RUN))
     for position in range(start, stop):
         entry = changes.entries[position]
         class_, numbers[position] = entry.label_code + 1, NONE

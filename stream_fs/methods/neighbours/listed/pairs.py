@@ -7,7 +7,8 @@ import numpy as np
 from stream_fs.compiled import inner
 from stream_fs.compiled.lanes import TILE, Lanes, store
 from stream_fs.methods.neighbours.formula import Ledger
-from stream_fs.methods.neighbours.scan import Scan, Visit
+from stream_fs.methods.neighbours.scan import Scan
+from stream_fs.methods.neighbours.shortlists import Visit
 from stream_fs.methods.pairwise.points import Points
 
 #: The most entries of a list, each of which is a point's pairs with one tile, and takes 80 bytes.
