@@ -26,7 +26,7 @@ def _described(race):
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
-@click.option("--patience", default=400, help="Skip a case of growth that looks to take more seconds.")
+@click.option("--patience", default=120, help="Skip a slow method's growth if it looks to take more seconds.")
 def main(data, only, chart, patience):
     races = []
     with one_core():
@@ -43,9 +43,9 @@ def main(data, only, chart, patience):
         _print([*command.figures(), *cores.figures()], "work", "measured", "target")
     if "growth" in only or not only:
         with one_core():
-            for methods in (growth.QUICK_METHODS, growth.SLOW_METHODS):
-                rows = growth.with_rows(methods, patience)
-                _print(rows, "method", "table", "10,000 rows", "100,000", "1,000,000")
+            headers = "method", "table", "10,000 rows", "100,000", "1,000,000"
+            _print(growth.with_rows(growth.QUICK_METHODS), *headers)
+            _print(growth.with_rows(growth.SLOW_METHODS, patience), *headers)
             _print(growth.with_columns(growth.QUICK_METHODS), "method", "50 columns", "500", "5,000")
 
 

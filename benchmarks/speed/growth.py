@@ -1,5 +1,6 @@
 """How the cost of an event grows with the table, and how much memory the table takes."""
 
+import math
 import multiprocessing
 import re
 import sys
@@ -89,15 +90,18 @@ def _compile(method, shape):
         fresh.submit(_warm_cost_of, method, ROWS[0], shape.pop("features"), shape).result()
 
 
-def with_rows(methods, patience):
+def _next_seconds(smaller, larger):
+    """Ten times the rows bring ten times the events, each ten times as slow unless they have kept flat."""
+    return larger.whole_case * (100 if larger.event > 2 * smaller.event else 20)
+
+
+def with_rows(methods, patience=math.inf):
     for method in methods:
         for case, shape in SHAPES.items():
             _compile(method, dict(shape))
             costs = []
             for rows in ROWS:
-                # Ten times the events, each as much slower as at the last step, or ten times at the most.
-                growth = min(10, 2 * costs[-1].event / costs[-2].event) if len(costs) > 1 else 1
-                if costs and costs[-1].whole_case * 10 * growth > patience:
+                if len(costs) > 1 and _next_seconds(*costs[-2:]) > patience:
                     break
                 costs.append(_in_fresh_process(method, rows, **shape))
             yield method, case, *_cells(costs), *["not run"] * (len(ROWS) - len(costs))
