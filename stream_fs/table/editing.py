@@ -32,6 +32,7 @@ FIT_ALL, FIT_COLUMNS, FIT_CLASSES = 1, 2, 4
 NO_WINDOW = 2**62
 # An edit logs at most a row that it replaces, the new row, one that expires, and the event's end.
 _MOST_ENTRIES = 4
+# Columns that are put on the grid together.
 _GROUP = 2 * LINE
 # Reading knots in order takes less time than the misses of this many searches.
 _SLOTS_TO_FETCH = 32
@@ -247,7 +248,7 @@ def _log_end(table: Arrays, record: int) -> None:
 def _put_on_grid(cells: np.ndarray, lookup: Lookup, scales: Scales, slots: np.ndarray) -> None:
     # A few columns at a time, so that their knots stay in the cache while the next ones' are fetched.
     width, many = len(scales.columns), len(slots) >= _SLOTS_TO_FETCH
-    if many:
+    if many and width:
         fetch_knots(scales, range(min(_GROUP, width)), 0, 1)
     for first in range(0, width, _GROUP):
         last = min(first + _GROUP, width)

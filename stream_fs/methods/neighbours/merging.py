@@ -94,6 +94,7 @@ class MergedScan(_Fields):
         points = self.merged.points
         _read_base(self.points, point, self.merged.plan.base, self.row)
         merged_point = self.number[0] = np.int64(locate(points, self.row, class_))
+        # As in `following`, whose own steps would look recursive from here, and then crash once cached.
         look_ahead(self.merged, self.number)
         recount(points, merged_point, min(sign, 0))
         book_copy(self.merged, merged_point, sign)
