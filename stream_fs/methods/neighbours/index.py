@@ -18,6 +18,7 @@ from stream_fs.compiled.lanes import (
     any_of,
     load,
     load_chunk,
+    prefetch,
     store,
     to_bits,
     where,
@@ -124,6 +125,16 @@ def aim(index: Index, points: Points, point: int, starts: np.ndarray) -> None:
 @inner
 def words_per_chunk(index: Index) -> int:
     return len(index.features) * BINS * CHUNK
+
+
+@inner
+def fetch_bitmaps(index: Index, starts: np.ndarray, chunk: int) -> None:
+    """Asks for what a search of this chunk is sure to read."""
+    count = int(starts[0])
+    for place in range(_FIRST_FEW if count >= _MANY else count):
+        first = chunk * words_per_chunk(index) + starts[np.uint64(place + 1)]
+        prefetch(index.near, first)
+        prefetch(index.near, first + CHUNK // 2)
 
 
 @inner

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_fs.compiled import inner, lowest_bit
 from stream_fs.compiled.lanes import CHUNK, TILE, load_chunk, store, to_bits
-from stream_fs.methods.neighbours.index import Index, aim, empty_aims, search
+from stream_fs.methods.neighbours.index import Index, aim, empty_aims, fetch_bitmaps, search
 from stream_fs.methods.pairwise.following import LONGEST_RUN
 from stream_fs.methods.pairwise.points import Points
 
@@ -16,6 +16,8 @@ FEW_CHUNKS = 16
 LONG = 8 * CHUNK
 #: The sums of more subsets would take too much memory to keep for each visitor.
 _MOST_SUBSETS = 256
+#: In a table of more tiles than the second, a lone search asks for the bitmaps of so many chunks ahead.
+_CHUNKS_AHEAD, _INDEX_IN_CACHE = 4, 2**14
 #: Bits that say whom a visitor meets: its own class, and the labels other than its own.
 OWN_CLASS, OTHER_LABELS = 1, 2
 
@@ -136,6 +138,8 @@ def search_alone(shortlists: Shortlists, index: Index, points: Points, chunk: in
     shortlists.lengths[0] = 0
     tiles = tiles_to_meet(points, visitor_on(shortlists, 0), chunk)
     if tiles:
+        if points.tiles_used[0] > _INDEX_IN_CACHE:
+            fetch_bitmaps(index, shortlists.starts[0], chunk + _CHUNKS_AHEAD)
         found = search(index, shortlists.starts[0], chunk, load_chunk(points.occupied, chunk * CHUNK))
         store(shortlists.candidates, 0, found)
         extend(shortlists, np.uint64(0), chunk, tiles & to_bits(found != 0))
