@@ -84,12 +84,6 @@ def _cells(costs):
         yield f"{readable(cost.event)}{growth}, {cost.mebibytes:,.0f} MiB"
 
 
-def _compile(method, shape):
-    """Compiling takes time and memory, so it is left to a process of its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        fresh.submit(_warm_cost_of, method, ROWS[0], shape.pop("features"), shape).result()
-
-
 def _next_seconds(smaller, larger):
     """Ten times the rows bring ten times the events, each ten times as slow unless they have kept flat."""
     return larger.whole_case * (100 if larger.event > 2 * smaller.event else 20)
@@ -98,7 +92,8 @@ def _next_seconds(smaller, larger):
 def with_rows(methods, patience=math.inf):
     for method in methods:
         for case, shape in SHAPES.items():
-            _compile(method, dict(shape))
+            # This run is not counted: compiling takes time and memory.
+            _in_fresh_process(method, ROWS[0], **shape)
             costs = []
             for rows in ROWS:
                 if len(costs) > 1 and _next_seconds(*costs[-2:]) > patience:
