@@ -1,11 +1,12 @@
 """Fits each column's type and scale to the rows that the table holds now."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from stream_fs.compiled import Record, in_threads, inner, kernel, usable_cores
-from stream_fs.compiled.lanes import LINE
+from stream_fs.compiled.lanes import LINE, aligned_zeros
 from stream_fs.messages.settings import ColumnSettings, Settings
 from stream_fs.table import scales as kinds
 from stream_fs.table.cells import is_placeholder, is_text
@@ -59,20 +60,33 @@ def calibrate(
         )
         ranges[position] = column.range or np.nan
 
-    def fit(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = _transposed(cells, slots, some)
-        values.sort(axis=1)
-        return _fit(columns, some, values, declared, ranges, settings.scale == "rank")
+    step = min(len(positions), max(2, _SORTED_CELLS // max(1, len(slots))))
+    threads = min(usable_cores(), _MOST_THREADS, -(-len(positions) // step))
+    shares = np.array_split(positions, threads) if threads > 1 else [positions]
+    # Allocated here, as the memory that a thread frees may never go back to the system.
+    scratch = np.empty((threads, step + 1, len(slots)))
 
-    step = max(2, _SORTED_CELLS // max(1, len(slots)))
-    groups = [positions[first : first + step] for first in range(0, len(positions), step)]
-    runs = in_threads(fit, groups, min(usable_cores(), _MOST_THREADS))
-    knots, levels = map(np.concatenate, zip(*runs, strict=True))
-    return _packed(columns, positions, scales, knots, levels)
+    def fit(thread: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        runs, counts = [], scratch[thread, step].view(np.int64)
+        for first in range(0, len(shares[thread]), step):
+            some = shares[thread][first : first + step]
+            values = scratch[thread, : len(some)]
+            _transpose(cells, slots, some, values)
+            values.sort(axis=1)
+            runs.append(_fit(columns, some, values, counts, declared, ranges, settings.scale == "rank"))
+        return runs
+
+    knot_runs, level_runs = zip(*chain(*in_threads(fit, range(threads), threads)), strict=True)
+    levels = np.concatenate(level_runs)
+    knots = np.concatenate(knot_runs, out=aligned_zeros((len(levels),), np.float64))
+    if len(positions) < len(columns):
+        return _merged(columns, positions, scales, knots, levels)
+    columns["start"] = columns["room"].cumsum() - columns["room"]
+    return Scales(columns, knots, levels)
 
 
 @kernel
-def _packed(
+def _merged(
     columns: np.ndarray, fitted: np.ndarray, old: Scales, new_knots: np.ndarray, new_levels: np.ndarray
 ) -> Scales:
     """Lays each column's run of knots after the last: the next new run if it was fitted, else its old one."""
@@ -95,13 +109,11 @@ def _packed(
 
 
 @kernel
-def _transposed(cells: np.ndarray, slots: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    values = np.empty((len(positions), len(slots)))
+def _transpose(cells: np.ndarray, slots: np.ndarray, positions: np.ndarray, values: np.ndarray) -> None:
     for first in range(0, len(slots), 64):
         for place in range(len(positions)):
             for row in range(first, min(first + 64, len(slots))):
                 values[place, row] = cells[slots[row], positions[place]]
-    return values
 
 
 @kernel
@@ -109,20 +121,22 @@ def _fit(
     columns: np.ndarray,
     positions: np.ndarray,
     values: np.ndarray,
+    counts: np.ndarray,
     declared: np.ndarray,
     ranges: np.ndarray,
     by_rank: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrites the sorted `values`. `counts` is scratch, with a place for each row."""
     rows = values.shape[1]
     most = len(positions) * min(2 * rows + 5 * LINE, MAX_CATEGORIES)
     knots, levels = np.empty(most), np.empty((most, 3), np.int16)
-    distinct, counts = np.empty(rows), np.empty(rows, np.int64)
     used = 0
     for place, position in enumerate(positions):
         column = columns[position]
         column.size, column.room, column.stray_text = 0, 0, 0
         column.low, column.high, column.patience = np.inf, -np.inf, rows // OFF_SCALE_SHARE
-        size = _count_distinct(values[place], distinct, counts)
+        distinct = values[place]
+        size = _count_distinct(distinct, counts)
         column.kind = _classify(column, distinct[:size], counts[:size], rows, declared[position])
         if column.kind == kinds.CATEGORICAL:
             _fit_categories(column, distinct[:size], knots[used:], levels[used:])
@@ -142,13 +156,14 @@ def _fit(
 
 
 @inner
-def _count_distinct(ordered: np.ndarray, distinct: np.ndarray, counts: np.ndarray) -> int:
+def _count_distinct(ordered: np.ndarray, counts: np.ndarray) -> int:
+    """Moves the distinct values to the front."""
     size = start = 0
     for row in range(len(ordered)):
         if np.isnan(ordered[row]):
             break
         if row + 1 == len(ordered) or ordered[row + 1] != ordered[row]:
-            distinct[size], counts[size] = ordered[row], row + 1 - start
+            ordered[size], counts[size] = ordered[row], row + 1 - start
             size, start = size + 1, row + 1
     return size
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
-from stream_fs.compiled.lanes import LINE, prefetch
 from stream_fs.table import edits
 from stream_fs.table.cells import UNCHANGED
 from stream_fs.table.changes import Changes
 from stream_fs.table.classes import UNKNOWN, UNLABELLED, Classes, class_of
+from stream_fs.table.grids import put_on_grid
 from stream_fs.table.rows import (
     FREE,
     NEWER,
@@ -23,7 +23,7 @@ from stream_fs.table.rows import (
     register,
     unregister,
 )
-from stream_fs.table.scales import Scales, fetch_knots, notice, to_grid
+from stream_fs.table.scales import Scales, notice
 
 # Why the kernel halted. DUE comes after the event that caused it, and the others before.
 DONE, DUE, LOG_FULL, NO_SLOT, NEW_LABEL, UNKNOWN_ID, TOO_MANY_ROWS = range(7)
@@ -32,10 +32,6 @@ FIT_ALL, FIT_COLUMNS, FIT_CLASSES = 1, 2, 4
 NO_WINDOW = 2**62
 # An edit logs at most a row that it replaces, the new row, one that expires, and the event's end.
 _MOST_ENTRIES = 4
-# Columns that are put on the grid together.
-_GROUP = 2 * LINE
-# Reading knots in order takes less time than the misses of this many searches.
-_SLOTS_TO_FETCH = 32
 
 
 class Arrays(NamedTuple):
@@ -54,7 +50,7 @@ def apply_edits(handle: Any, start: int, stop: int) -> tuple[int, int]:
     """Returns why it halted, and the first record that it has not applied."""
     table = handle.contents
     halted = _apply_edits(table, start, stop)
-    _complete_log(table.rows.cells, table.lookup, table.scales, table.changes)
+    _complete_log(table)
     return halted
 
 
@@ -202,35 +198,28 @@ def _account(table: Arrays, slot: int, sign: int) -> None:
         table.classes.counts[code] += sign
     if not len(changes.entries):
         return
-    known = table.lookup.on_grid[slot]
-    if not table.counters[0].pending:
-        entry = changes.entries[changes.filled[0]]
-        entry.sign, entry.label_code, entry.record = sign, code, -1
-        if known:
-            _copy_row(table.lookup.grid, slot, changes.grid, changes.filled[0])
-        else:
-            changes.waiting[0, changes.filled[1]], changes.waiting[1, changes.filled[1]] = (
-                slot,
-                changes.filled[0],
-            )
-            changes.filled[1] += 1
-        changes.filled[0] += 1
-    if sign < 0 and not known:
-        _complete_log(table.rows.cells, table.lookup, table.scales, changes)
+    if changes.is_waiting[slot]:
+        _complete_log(table)
+    if table.counters[0].pending:
+        return
+    position, waiting = changes.filled[0], changes.filled[1]
+    entry = changes.entries[position]
+    entry.sign, entry.label_code, entry.slot, entry.record = sign, code, slot, -1
+    changes.filled[0] += 1
+    if sign > 0:
+        changes.waiting[0, waiting], changes.waiting[1, waiting] = slot, position
+        changes.is_waiting[slot] = True
+        changes.filled[1] += 1
 
 
 @inner
-def _complete_log(cells: np.ndarray, lookup: Lookup, scales: Scales, changes: Changes) -> None:
-    _put_on_grid(cells, lookup, scales, changes.waiting[0, : changes.filled[1]])
-    for place in range(changes.filled[1]):
-        _copy_row(lookup.grid, changes.waiting[0, place], changes.grid, changes.waiting[1, place])
+def _complete_log(table: Arrays) -> None:
+    changes = table.changes
+    slots, positions = changes.waiting[0, : changes.filled[1]], changes.waiting[1, : changes.filled[1]]
+    put_on_grid(table.rows.cells, table.scales, slots, changes.grid, positions)
+    for slot in slots:
+        changes.is_waiting[slot] = False
     changes.filled[1] = 0
-
-
-@inner
-def _copy_row(cache: np.ndarray, slot: int, grid: np.ndarray, row: int) -> None:
-    for position in range(grid.shape[1]):
-        grid[np.uint64(row), position] = cache[np.uint64(slot), position]
 
 
 @inner
@@ -242,38 +231,6 @@ def _log_end(table: Arrays, record: int) -> None:
     entry = changes.entries[changes.filled[0] - 1]
     entry.record, entry.sequence, entry.skipped = record, counters.sequence, counters.skipped
     entry.rows, entry.labelled = counters.held[0] + counters.held[1], counters.held[1]
-
-
-@inner
-def _put_on_grid(cells: np.ndarray, lookup: Lookup, scales: Scales, slots: np.ndarray) -> None:
-    # A few columns at a time, so that their knots stay in the cache while the next ones' are fetched.
-    width, many = len(scales.columns), len(slots) >= _SLOTS_TO_FETCH
-    if many and width:
-        fetch_knots(scales, range(min(_GROUP, width)), 0, 1)
-    for first in range(0, width, _GROUP):
-        last = min(first + _GROUP, width)
-        for part, slot in enumerate(slots):
-            if many and last < width:
-                prefetch(cells, (slot, last))
-                prefetch(cells, (slot, last + LINE))
-                fetch_knots(scales, range(last, min(last + _GROUP, width)), part, len(slots))
-            for position in range(first, last):
-                lookup.grid[slot, position] = to_grid(scales, position, cells[slot, position])
-    for slot in slots:
-        lookup.on_grid[slot] = True
-
-
-@kernel
-def grid_of(cells: np.ndarray, lookup: Lookup, scales: Scales, slots: np.ndarray) -> np.ndarray:
-    grid = np.empty((len(slots), len(scales.columns)), np.int16)
-    stale, count = np.empty_like(slots), 0
-    for slot in slots:
-        stale[count] = slot
-        count += not lookup.on_grid[slot]
-    _put_on_grid(cells, lookup, scales, stale[:count])
-    for row, slot in enumerate(slots):
-        _copy_row(lookup.grid, slot, grid, row)
-    return grid
 
 
 @kernel

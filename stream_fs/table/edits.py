@@ -69,7 +69,7 @@ class Edits:
         self._record_bytes = 8 * (CELLS + len(names))
         self._all_numbers = True
         #: How many records are worth gathering for one call of the kernel.
-        self.run_length = max(128, min(1024, _BUFFER_CELLS // (CELLS + len(names))))
+        self.run_length = max(256, min(1024, _BUFFER_CELLS // (CELLS + len(names))))
         self.resize(self.run_length)
 
     def resize(self, capacity: int) -> None:

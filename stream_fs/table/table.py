@@ -14,6 +14,7 @@ from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.changes import empty_changes
 from stream_fs.table.classes import Classes, fit_classes, no_classes, with_labels
 from stream_fs.table.edits import CONTINUED, Edits
+from stream_fs.table.grids import fill_afresh, fill_through_cache
 from stream_fs.table.rows import COUNTERS, FREE, NONE, Lookup, Rows, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, COLUMN, EMPTY, WHY_IGNORED, Scales
 
@@ -77,9 +78,14 @@ class Table:
 
     def grid(self, slots: np.ndarray) -> np.ndarray:
         """These rows as integers: 0 to GRID if numeric, a code if categorical, or MISSING."""
-        return editing.grid_of(
-            self._rows.cells, self._lookup, self._scales, np.ascontiguousarray(slots, np.int64)
-        )
+        slots = np.ascontiguousarray(slots, np.int64)
+        grid = np.empty((len(slots), len(self.names)), np.int16)
+        if self._logs:
+            # A method that follows the log keeps its own copy of every row, so a cache would be a second.
+            fill_afresh(self._rows.cells, self._scales, slots, grid)
+        else:
+            fill_through_cache(self._rows.cells, self._scales, slots, grid, self._lookup)
+        return grid
 
     def reset_buffer(self, records: int = 0) -> None:
         """Empties `edits`, and leaves room for this many records or for one run, whichever is more."""
@@ -229,12 +235,7 @@ class Table:
         self._rows.cells[:slots, : old.cells.shape[1]] = old.cells[:slots]
         for moved, array in zip(self._rows[1:], old[1:], strict=True):
             moved[:slots] = array[:slots]
-        lookup = lookup_for(self._rows, slots)
-        if slots and self._logs and width == old.cells.shape[1]:
-            # Otherwise each of these rows would be put on the grid alone as it leaves, which is slow.
-            lookup.grid[:slots] = self._lookup.grid[:slots]
-            lookup.on_grid[:slots] = self._lookup.on_grid[:slots]
-        self._lookup = lookup
+        self._lookup = lookup_for(self._rows, slots)
         self._rebind()
 
     def _rebind(self) -> None:
@@ -246,7 +247,7 @@ class Table:
     def _bind_and_apply(self, start: int, stop: int) -> tuple[int, int]:
         edits = self.edits
         entries = 2 * edits.run_length + 8 if self._logs else 0
-        self.changes = empty_changes(entries, len(self.names))
+        self.changes = empty_changes(entries, len(self.names), len(self._rows.labels) * self._logs)
         arrays = editing.Arrays(
             self._counters,
             self._rows,

@@ -4,7 +4,7 @@ A scan is a named tuple with `points`, `totals`, a flag `spoiled`, and the metho
 Changes are taken in runs. A run's points are all made first and freed last, so the scan can look ahead.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,23 +25,37 @@ book_copy = dispatched("book_copy")
 holds = dispatched("holds")
 
 
+class Log(NamedTuple):
+    """A table's changes, and the points that they are to."""
+
+    changes: Changes
+    #: Whether unlabelled rows count.
+    unlabelled: bool
+    #: Per slot whose row counts: its point.
+    point_at: np.ndarray
+    #: Scratch: each change's point.
+    numbers: np.ndarray
+
+
 @kernel
 def follow(handle: Any, start: int) -> int:
     """Takes in changes, and returns the position after the first event that breaks the reduct's rules."""
-    scan, changes, unlabelled, numbers = handle.contents
-    return _follow(scan, changes, unlabelled, numbers, start)
+    scan, log = handle.contents
+    return _follow(scan, log, start)
 
 
 @inner
-def _follow(scan: Any, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
+def _follow(scan: Any, log: Log, start: int) -> int:
     result = FOLLOWED
-    while result == FOLLOWED and start < changes.filled[0]:
-        stop = _locate_run(scan.points, changes, unlabelled, numbers, start)
+    while result == FOLLOWED and start < log.changes.filled[0]:
+        stop = _locate_run(scan.points, log, start)
         if stop == start:
             return NO_ROOM - start
-        look_ahead(scan, numbers[start:stop])
-        result = _book_run(scan, changes, numbers, start, stop)
-        for point in numbers[start:stop]:
+        look_ahead(scan, log.numbers[start:stop])
+        result = _book_run(scan, log, start, stop)
+        if result != FOLLOWED:
+            _rewind(log, max(result, NO_ROOM - result), stop)
+        for point in log.numbers[start:stop]:
             if point != NONE:
                 release_if_empty(scan.points, point)
         start = stop
@@ -49,23 +63,34 @@ def _follow(scan: Any, changes: Changes, unlabelled: bool, numbers: np.ndarray, 
 
 
 @inner
-def _locate_run(points: Points, changes: Changes, unlabelled: bool, numbers: np.ndarray, start: int) -> int:
+def _locate_run(points: Points, log: Log, start: int) -> int:
     """Finds each change's point, and returns where the run stops. It is short enough to leave tiles full."""
-    stop = min(changes.filled[0], start + min(points.tiles_used[0] // 2 + 1, LONGEST_RUN))
+    stop = min(log.changes.filled[0], start + min(points.tiles_used[0] // 2 + 1, LONGEST_RUN))
     for position in range(start, stop):
-        entry = changes.entries[position]
-        class_, numbers[position] = entry.label_code + 1, NONE
-        if entry.sign and (class_ or unlabelled):
-            if entry.sign > 0 and not has_room(points, class_):
-                return position
-            numbers[position] = locate(points, changes.grid[position], class_)
+        entry = log.changes.entries[position]
+        class_, log.numbers[position] = entry.label_code + 1, NONE
+        if entry.sign and (class_ or log.unlabelled):
+            if entry.sign > 0:
+                if not has_room(points, class_):
+                    return position
+                log.point_at[entry.slot] = locate(points, log.changes.grid[position], class_)
+            log.numbers[position] = log.point_at[entry.slot]
     return stop
 
 
 @inner
-def _book_run(scan: Any, changes: Changes, numbers: np.ndarray, start: int, stop: int) -> int:
+def _rewind(log: Log, start: int, stop: int) -> None:
+    """These changes were located but not booked, so the rows that they remove are still in their slots."""
+    for position in range(stop - 1, start - 1, -1):
+        entry = log.changes.entries[position]
+        if entry.sign < 0:
+            log.point_at[entry.slot] = log.numbers[position]
+
+
+@inner
+def _book_run(scan: Any, log: Log, start: int, stop: int) -> int:
     for position in range(start, stop):
-        entry, point = changes.entries[position], numbers[position]
+        entry, point = log.changes.entries[position], log.numbers[position]
         if point != NONE:
             if scan.spoiled[0]:
                 return NO_ROOM - position

@@ -41,12 +41,12 @@ def empty_points(tiles: int, width: int, classes: int) -> Points:
     )
 
 
-def points_of(grid: np.ndarray, label_codes: np.ndarray, classes: int) -> Points:
+def points_of(grid: np.ndarray, label_codes: np.ndarray, classes: int) -> tuple[Points, np.ndarray]:
+    """The points, and the number of each row's."""
     # A table at most doubles before its next calibration. Pages that are never written cost nothing.
     points = empty_points(2 * len(grid) // TILE + classes + 2, grid.shape[1], classes + 1)
     # In order of class, so that a search can pass over long runs of tiles.
-    _add_all(points, grid, label_codes, label_codes.argsort(kind="stable"))
-    return points
+    return points, _add_all(points, grid, label_codes, label_codes.argsort(kind="stable"))
 
 
 def numbers_of(points: Points) -> np.ndarray:
@@ -181,9 +181,12 @@ def release_if_empty(points: Points, point: int) -> None:
 
 
 @kernel
-def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray, order: np.ndarray) -> None:
+def _add_all(points: Points, grid: np.ndarray, label_codes: np.ndarray, order: np.ndarray) -> np.ndarray:
+    numbers = np.empty(len(order), np.int32)
     for row in order:
-        recount(points, locate(points, grid[row], label_codes[row] + 1), 1)
+        point = numbers[row] = locate(points, grid[row], label_codes[row] + 1)
+        recount(points, point, 1)
+    return numbers
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_fs.compiled import bind
 from stream_fs.messages.settings import Settings
-from stream_fs.methods.pairwise.following import FOLLOWED, NO_ROOM, follow
+from stream_fs.methods.pairwise.following import FOLLOWED, NO_ROOM, Log, follow
 from stream_fs.methods.pairwise.plan import Plan, features
 from stream_fs.methods.pairwise.points import Points, empty_points, enlarged, points_of
 from stream_fs.methods.pairwise.totals import BASE, values
@@ -78,7 +78,9 @@ class Tracker(Method):
         slots = table.slots() if self.unlabelled else (table.label_codes >= 0).nonzero()[0]
         grid, label_codes = table.grid(slots), table.label_codes[slots]
         self.estimates = self.estimate(grid, label_codes) if estimates is None else estimates
-        self._use(points_of(grid, label_codes, len(table.class_counts)))
+        self._point_at = np.empty(len(table.label_codes), np.int32)
+        points, self._point_at[slots] = points_of(grid, label_codes, len(table.class_counts))
+        self._use(points)
 
     def _use(self, points: Points) -> None:
         self.points = points
@@ -132,8 +134,10 @@ class Tracker(Method):
                 return FOLLOWED
             # Until now, nothing was kept for each row: selecting once has no need of it.
             self._streaming = True
-            contents = self._standing_scan(), changes, self.unlabelled, np.empty(len(changes.grid), np.int64)
-            self._following = changes, bind(follow, contents, 1)
+            if len(self._point_at) < len(changes.is_waiting):
+                self._point_at = np.resize(self._point_at, len(changes.is_waiting))
+            log = Log(changes, self.unlabelled, self._point_at, np.empty(len(changes.grid), np.int64))
+            self._following = changes, bind(follow, (self._standing_scan(), log), 1)
         result = self._following[1](start)
         if result > NO_ROOM:
             return result
