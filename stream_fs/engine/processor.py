@@ -19,6 +19,8 @@ from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 
 _DEFAULT_LIMITS = Limits()
+# More decoded events would leave the cache before they were applied.
+_LONGEST_QUEUE = 1024
 
 
 class Rejection(NamedTuple):
@@ -87,7 +89,7 @@ class Processor:
             queue[0].append(position)
             queue[1].append(event)
             # Datasets begin and end in the log's order, as their number is limited.
-            if name not in self.datasets or type(event) is Drop:
+            if name not in self.datasets or type(event) is Drop or len(queue[1]) == _LONGEST_QUEUE:
                 self._apply(name, *waiting.pop(name), outcome)
         for name, queue in waiting.items():
             self._apply(name, *queue, outcome)

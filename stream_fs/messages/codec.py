@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, Literal
 
@@ -55,6 +56,7 @@ def decode_event(message: bytes | None) -> Event:
         raise EventError(f"the message is neither a JSON nor a msgpack map: {error}") from None
 
 
+@lru_cache(maxsize=1024)
 def dataset_in_key(key: bytes | None) -> str:
     """The dataset of an event that has no `dataset` field."""
     if not key:
