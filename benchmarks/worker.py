@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import count, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -162,7 +163,7 @@ def measure_peer(bench, rounds):
     """Events a second, on a topic filled in the same way with the same messages."""
     command = [sys.executable, "-Wignore", "-m", "benchmarks.quix_peer", bench.broker.address, bench.topic]
     rates, learnt = [], []
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as peer:
+    with TemporaryDirectory() as folder, subprocess.Popen([*command, folder], stdout=subprocess.PIPE) as peer:
         try:
             pin(peer, CORES[0])
             for log in rounds:
