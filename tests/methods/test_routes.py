@@ -134,6 +134,7 @@ def churn(rows, features, missing):
         ({"method": "entropy", "window": 12_000, "tolerance": 0.1}, 6, 0.05, "given up"),
         ({"method": "granularity", "window": 12_000, "tolerance": 0.02}, 8, 0.05, "compared early"),
         ({"method": "cross-similarity", "window": 12_000}, 8, 0.05, "compared early"),
+        ({"method": "partition-distance", "window": 9_000}, 4, 0.05, "compared early"),
     ],
 )
 def test_searching_together_gives_what_searching_alone_does(settings, features, missing, lists, monkeypatch):

@@ -60,9 +60,9 @@ class Shortlists(NamedTuple):
     candidates: np.ndarray
 
 
-def empty_shortlists(points: Points, index: Index, subsets: int, sums_pairs: bool) -> Shortlists:
+def empty_shortlists(points: Points, subsets: int, sums_pairs: bool) -> Shortlists:
     tiles = len(points.cells)
-    lines = 1 + LONGEST_RUN * (tiles >= FEW_CHUNKS * CHUNK and len(index.features) > 0)
+    lines = 1 + LONGEST_RUN * (tiles >= FEW_CHUNKS * CHUNK)
     return Shortlists(
         np.zeros(1, np.int64),
         np.zeros(len(points.counts), np.int16),

@@ -69,7 +69,7 @@ def empty_scan(
         np.zeros(classes + 1, np.int64),
         np.zeros(len(totals), np.int32),
         aligned_zeros((len(plan.base), 2, TILE), np.int32),
-        empty_shortlists(points, index, len(totals), sums_pairs),
+        empty_shortlists(points, len(totals), sums_pairs),
     )
     return Standing(
         plan, points, index, formula, ruler, ledger, mutual, alike, totals, crowded, spoiled, *scratch
