@@ -106,7 +106,7 @@ class Reduction(Surveyor):
     def _pruning(self, chosen: list[int], spare: np.ndarray) -> Pruning | None:
         if len(spare) < _SPARE_TO_LIST:
             return None
-        # It is of a subset that has been left, and it and the list both take much memory.
+        # The standing scan is outdated by now, and its memory is better freed before the list takes more.
         self.drop_standing()
         settled = sorted(set(chosen).difference(spare.tolist()))
         scan = self.list_pairs(Plan(features(self.table.keep, settled)))
