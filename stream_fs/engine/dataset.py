@@ -25,7 +25,8 @@ from stream_fs.methods import method_class
 from stream_fs.table.edits import UnknownColumn, quoted
 from stream_fs.table.table import Table
 
-_MAPS_PER_RUN = 1024
+#: More decoded events would leave the cache before they were applied.
+EVENTS_PER_RUN = 1024
 _DEFAULT_LIMITS = Limits()
 
 
@@ -91,7 +92,7 @@ class Dataset:
             raise EventError("apply takes a list of events, not a single one")
         results: Results = []
         maps, done = iter(events), 0
-        while run := list(islice(maps, _MAPS_PER_RUN)):
+        while run := list(islice(maps, EVENTS_PER_RUN)):
             valid, error = events_from_maps(run)
             results += [
                 (done + position, result) for position, result in self.take(valid, stop_at_error=True)

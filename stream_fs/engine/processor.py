@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 
 from stream_fs.engine import snapshot
-from stream_fs.engine.dataset import Dataset
+from stream_fs.engine.dataset import EVENTS_PER_RUN, Dataset
 from stream_fs.engine.driver import Results
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
@@ -19,8 +19,6 @@ from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 
 _DEFAULT_LIMITS = Limits()
-# More decoded events would leave the cache before they were applied.
-_LONGEST_QUEUE = 1024
 
 
 class Rejection(NamedTuple):
@@ -89,7 +87,7 @@ class Processor:
             queue[0].append(position)
             queue[1].append(event)
             # Datasets begin and end in the log's order, as their number is limited.
-            if name not in self.datasets or type(event) is Drop or len(queue[1]) == _LONGEST_QUEUE:
+            if name not in self.datasets or type(event) is Drop or len(queue[1]) == EVENTS_PER_RUN:
                 self._apply(name, *waiting.pop(name), outcome)
         for name, queue in waiting.items():
             self._apply(name, *queue, outcome)

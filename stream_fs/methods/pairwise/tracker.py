@@ -132,7 +132,7 @@ class Tracker(Method):
         if self._following is None or self._following[0] is not changes:
             if not changes.filled[0]:
                 return FOLLOWED
-            # Until now, nothing was kept for each row: selecting once has no need of it.
+            # Until now, no scan was kept: selecting once has no need of one.
             self._streaming = True
             if len(self._point_at) < len(changes.is_waiting):
                 self._point_at = np.resize(self._point_at, len(changes.is_waiting))
