@@ -5,7 +5,7 @@ import numpy as np
 from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import LINE, prefetch
 from stream_fs.table.rows import Lookup
-from stream_fs.table.scales import Scales, fetch_knots, to_grid
+from stream_fs.table.scales import Scales, count_knots_below, fetch_knots, to_grid
 
 # Columns that are put on the grid together.
 _GROUP = 2 * LINE
@@ -30,8 +30,12 @@ def put_on_grid(
                 prefetch(cells, (slot, last))
                 prefetch(cells, (slot, last + LINE))
                 fetch_knots(scales, range(last, min(last + _GROUP, width)), part, len(slots))
-            for position in range(first, last):
-                grid[row, position] = to_grid(scales, position, cells[slot, position])
+            given, positions = cells[slot], range(np.uint64(first), np.uint64(last))
+            # In a loop of their own, the searches overlap, and take half the time.
+            for position in positions:
+                grid[row, position] = count_knots_below(scales, position, given[position])
+            for position in positions:
+                grid[row, position] = to_grid(scales, position, given[position], grid[row, position])
 
 
 @kernel

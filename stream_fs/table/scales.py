@@ -1,6 +1,6 @@
 """How each column's cells become integers, and how a cell is found to have left its scale."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -111,8 +111,10 @@ def _count_below_fenced(knots: np.ndarray, start: int, size: int, value: float) 
 
 
 @inner
-def _count_knots_below(scales: Scales, position: int, cell: float) -> int:
+def count_knots_below(scales: Scales, position: Any, cell: float) -> int:
     column, knots = scales.columns[position], scales.knots
+    if column.kind != RANKED and column.kind != CATEGORICAL:
+        return 0
     if column.size <= FEW_KNOTS:
         return _count_less(knots, column.start, cell) + _count_less(knots, column.start + LINE, cell)
     if column.kind == RANKED:
@@ -131,7 +133,8 @@ def fetch_knots(scales: Scales, positions: range, part: int, parts: int) -> None
 
 
 @inner
-def to_grid(scales: Scales, position: int, cell: float) -> int:
+def to_grid(scales: Scales, position: Any, cell: float, below: int) -> int:
+    """`below` is the cell's count of knots below it."""
     column = scales.columns[position]
     if np.isnan(cell) or column.kind > CONSTANT:
         return MISSING
@@ -143,16 +146,15 @@ def to_grid(scales: Scales, position: int, cell: float) -> int:
         if cell <= column.low or cell >= column.high:
             return GRID * (cell > column.low)
         return int((cell / 2 - column.low / 2) / (column.high / 2 - column.low / 2) * GRID + 0.5)
-    below = _count_knots_below(scales, position, cell)
-    knot = column.start + below
+    knot, previous = np.uint64(column.start + below), np.uint64(column.start + below - 1)
     if below == column.size:
         return GRID
     if scales.knots[knot] == cell:
         return scales.levels[knot, AT]
     if below == 0:
         return 0
-    share = (cell - scales.knots[knot - 1]) / (scales.knots[knot] - scales.knots[knot - 1])
-    first, last = scales.levels[knot - 1, ABOVE], scales.levels[knot, BELOW]
+    share = (cell - scales.knots[previous]) / (scales.knots[knot] - scales.knots[previous])
+    first, last = scales.levels[previous, ABOVE], scales.levels[knot, BELOW]
     # Next to an infinite knot the share is not a number.
     return first + int((last - first) * share + 0.5) if share >= 0 else last
 
@@ -160,7 +162,7 @@ def to_grid(scales: Scales, position: int, cell: float) -> int:
 @inner
 def _learn_category(scales: Scales, position: int, cell: float) -> bool:
     column, knots, levels = scales.columns[position], scales.knots, scales.levels
-    knot = column.start + _count_knots_below(scales, position, cell)
+    knot = column.start + count_knots_below(scales, position, cell)
     end = column.start + column.size
     if knot < end and knots[knot] == cell:
         return True
