@@ -62,6 +62,17 @@ def exercise(block: Block, settings: dict[str, object]) -> None:
     )
 
 
+def exercise_wide() -> None:
+    """A long reduct and a column of many categories have kernels of their own."""
+    random = np.random.default_rng(0)
+    columns = {f"x{index}": column for index, column in enumerate(random.random((200, ROWS)))}
+    towns = [f"town {number}" for number in random.integers(0, 100, ROWS)]
+    block = Block(range(ROWS), columns | {"town": towns}, random.integers(0, 2, ROWS))
+    Dataset(method="partition-distance", columns={"town": {"type": "ignore"}}).add_block(block)
+    Dataset(method="multiset").add_block(block)
+
+
 if __name__ == "__main__":
     for method, variant in product(METHODS, VARIANTS):
         exercise(table(), {"method": method} | variant)
+    exercise_wide()

@@ -15,6 +15,7 @@ from stream_fs.compiled import inner, intrinsic
 
 #: Integers that are compared at once. A tile holds this many points, and a bitmap has a word for each tile.
 TILE = 16
+EVERY_LANE = 2**TILE - 1
 #: Words of a bitmap that are combined at once.
 CHUNK = 64
 #: Items of 64 bits in a cache line.
@@ -128,11 +129,18 @@ minimum = _extreme("<")
 maximum = _extreme(">")
 
 
-@_lanewise
-def maximum_by_halves(builder: Any, first: Any, second: Any, _: bool) -> Any:
-    """The larger of the upper 16 bits, with the larger of the lower 16."""
-    a, b = (builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * TILE)) for lanes in (first, second))
-    return builder.bitcast(builder.select(builder.icmp_unsigned(">", a, b), a, b), first.type)
+def _extreme_by_halves(sign: str) -> Any:
+    """Takes the upper 16 bits and the lower 16 each on their own."""
+
+    def build(builder: Any, first: Any, second: Any, _: bool) -> Any:
+        a, b = (builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * TILE)) for lanes in (first, second))
+        return builder.bitcast(builder.select(builder.icmp_unsigned(sign, a, b), a, b), first.type)
+
+    return _lanewise(build)
+
+
+minimum_by_halves = _extreme_by_halves("<")
+maximum_by_halves = _extreme_by_halves(">")
 
 
 @intrinsic
@@ -237,7 +245,7 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) 
 def _loader(count: int) -> Any:
     @intrinsic
     def load(_: Any, array: Any, place: Any) -> Any:
-        widens = array.dtype == types.int16 and count == TILE
+        widens = array.dtype in (types.int8, types.int16) and count == TILE
         lanes = _LanesType(types.int32 if widens else array.dtype, count)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -10,7 +10,7 @@ METHODS = {
     "predictive": "predictive.method:Predictive",
     "granularity": "granularity:Granularity",
     "entropy": "entropy:Entropy",
-    "partition-distance": "partition_distance:PartitionDistance",
+    "partition-distance": "partition_distance.method:PartitionDistance",
     "cross-similarity": "cross_similarity:CrossSimilarity",
     "multiset": "multiset.method:Multiset",
 }

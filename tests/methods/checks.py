@@ -2,9 +2,12 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from stream_fs import Dataset, EventError
+from stream_fs.methods.neighbours import surveyor
+from stream_fs.methods.neighbours.listed import pairs as pair_lists
 from stream_fs.methods.pairwise.tracker import Tracker
 from tests.methods.naive import Pairs
 from tests.streams import COLUMNS, NaiveTable, random_values
@@ -33,6 +36,25 @@ def adds(seed, count, labels="xyz"):
         {"op": "add", "id": row, "values": random_values(rng, COLUMNS, 20), "label": rng.choice(labels)}
         for row in range(count)
     ]
+
+
+def churn(rows, features, missing):
+    """Adds, among them copies and rows with no label, and changes and deletes of rows only just added."""
+    rng = np.random.default_rng(0)
+    cells = rng.random((rows, features))
+    labels = np.where(rng.random(rows) < 0.1, np.nan, (cells[:, 0] * 2 + rng.random(rows)).astype(int))
+    cells[rng.random(cells.shape) < missing] = np.nan
+    events = []
+    for row, (draw, back) in enumerate(zip(rng.random(rows), rng.integers(0, 300, rows), strict=True)):
+        recent = max(0, row - int(back))
+        source = recent if draw < 0.1 else row
+        values = {f"f{place}": cell for place, cell in enumerate(cells[source].tolist())}
+        events.append({"op": "add", "id": row, "values": values, "label": labels[source].item()})
+        if draw > 0.9:
+            events.append({"op": "delete", "id": recent})
+        elif draw > 0.8:
+            events.append({"op": "modify", "id": recent, "values": {"f1": draw.item()}})
+    return events
 
 
 def selected(events, **settings):
@@ -88,3 +110,16 @@ def follow_naively(method, variant, log, window, monkeypatch, every=1, **more):
             # This one comes from the totals that were kept incrementally.
             assert tracker.describe(tracker.standing()[0] @ [2.0**24, 1], len(dataset.reduct)) == expected
             check_reduct(dataset, pairs, settings)
+
+
+def count_calls(monkeypatch, owner, name, counts):
+    method = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: counts.update([name]) or method(*args))
+
+
+def pass_by_pass(monkeypatch):
+    """Every step is a whole pass, shared among three threads."""
+    monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
+    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
+    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
+    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)

@@ -9,12 +9,14 @@ import pytest
 
 from stream_fs import Dataset
 from stream_fs.messages.blocks import Block
-from stream_fs.methods.multiset import survey
+from stream_fs.methods.multiset import candidates, groups
 from stream_fs.methods.neighbours import merging, shortlists, surveyor
 from stream_fs.methods.neighbours.listed import growing, pruning
-from stream_fs.methods.neighbours.listed import pairs as pair_lists
+from stream_fs.methods.neighbours.partitions import crisp
 from stream_fs.methods.neighbours.together import FEW_VISITORS
-from tests.methods.checks import FALLING, adds, follow_naively, selected
+from stream_fs.methods.pairwise.plan import Plan
+from stream_fs.methods.pairwise.totals import BASE
+from tests.methods.checks import FALLING, adds, churn, count_calls, follow_naively, pass_by_pass, selected
 from tests.streams import random_log
 
 
@@ -36,26 +38,13 @@ def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
 
     expected = updates()
     routes = Counter()
-    count_calls(monkeypatch, surveyor.Blocks, "with_each", routes)
+    count_calls(monkeypatch, crisp.Blocks, "with_each", routes)
     assert updates() == expected
     assert routes["with_each"]
     monkeypatch.setattr(surveyor.CrispFeatures, "cover", lambda *_: False)
     assert updates() == expected
     pass_by_pass(monkeypatch)
     assert updates() == expected
-
-
-def count_calls(monkeypatch, owner, name, counts):
-    method = getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *args: counts.update([name]) or method(*args))
-
-
-def pass_by_pass(monkeypatch):
-    """Every step is a whole pass, shared among three threads."""
-    monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
-    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
-    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
-    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
 
 
 @pytest.mark.parametrize("choice", ["contrast", "significance"])
@@ -93,9 +82,31 @@ def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, m
 def test_multiset_selects_the_same_in_threads(monkeypatch):
     events = adds(4, 400)
     expected = selected(events, method="multiset")[0].report()
-    monkeypatch.setattr(survey, "usable_cores", lambda: 3)
-    monkeypatch.setattr(survey, "_POINTS_PER_THREAD", 1)
+    monkeypatch.setattr(groups, "usable_cores", lambda: 3)
+    monkeypatch.setattr(groups, "_POINTS_PER_THREAD", 1)
     assert selected(events, method="multiset")[0].report() == expected
+
+
+@pytest.mark.parametrize("pairs_per_tally", [0, 16, 10**9])
+@pytest.mark.parametrize("categories", [8, 64, 200])
+def test_multiset_scores_each_candidate_as_a_pass_would(pairs_per_tally, categories, monkeypatch):
+    rng = np.random.default_rng(0)
+    # Squared, some values are frequent enough to agree with a missing cell, and others are not.
+    cells = np.floor(rng.random((19, 1000)) ** 2 * categories)
+    cells[rng.random(cells.shape) < 0.1] = np.nan
+    rows, labels = rng.integers(0, 1000, 1500), rng.integers(0, 3, 1000)
+    block = Block(range(1500), {f"f{at}": column[rows] for at, column in enumerate(cells)}, labels[rows])
+    columns = {f"f{at}": {"type": "categorical"} for at in range(1, 19, 2)}
+    dataset = Dataset(method="multiset", scale="minmax", agreement=0.85, columns=columns)
+    dataset.load_blocks([block])
+    method = dataset._reviewer.method
+    monkeypatch.setattr(candidates, "_PAIRS_PER_TALLY", pairs_per_tally)
+    codes = candidates.codes_of(method.points, method._agreement)
+    assert codes.lowest.min() < 0 < codes.highest.max()
+    for size in (0, 1, 3, 12):
+        totals = candidates.totals_with_each(method.points, method._agreement, codes, np.arange(size))
+        for feature in range(size, 19):
+            assert (totals[feature] == method.survey(Plan(np.append(np.arange(size), feature)))[BASE]).all()
 
 
 def followed(settings, events, step):
@@ -105,25 +116,6 @@ def followed(settings, events, step):
         seen += dataset.apply(events[start : start + step])
         seen.append(dataset._reviewer.method.standing().tolist())
     return [*seen, dataset.report()], dataset._reviewer.method._standing_scan()
-
-
-def churn(rows, features, missing):
-    """Adds, among them copies and rows with no label, and changes and deletes of rows only just added."""
-    rng = np.random.default_rng(0)
-    cells = rng.random((rows, features))
-    labels = np.where(rng.random(rows) < 0.1, np.nan, (cells[:, 0] * 2 + rng.random(rows)).astype(int))
-    cells[rng.random(cells.shape) < missing] = np.nan
-    events = []
-    for row, (draw, back) in enumerate(zip(rng.random(rows), rng.integers(0, 300, rows), strict=True)):
-        recent = max(0, row - int(back))
-        source = recent if draw < 0.1 else row
-        values = {f"f{place}": cell for place, cell in enumerate(cells[source].tolist())}
-        events.append({"op": "add", "id": row, "values": values, "label": labels[source].item()})
-        if draw > 0.9:
-            events.append({"op": "delete", "id": recent})
-        elif draw > 0.8:
-            events.append({"op": "modify", "id": recent, "values": {"f1": draw.item()}})
-    return events
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,13 @@ def _is_frequent(agreement: Agreement, feature: int, value: int) -> bool:
 
 
 @inner
+def code_of(agreement: Agreement, points: Points, point: int, feature: int) -> int:
+    """0 if missing, and above 0 if frequent. Two cells agree if their codes are equal or the lower is 0."""
+    value = value_of(agreement, points, point, feature)
+    return (value + 1) * (2 * _is_frequent(agreement, feature, max(value, 0)) - 1)
+
+
+@inner
 def toggle(agreement: Agreement, points: Points, point: int) -> None:
     """Enters a point, or takes it out again."""
     chunk, word = divmod(np.uint64(point // TILE), np.uint64(CHUNK))

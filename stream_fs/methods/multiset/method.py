@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_fs.compiled import kernel
 from stream_fs.methods.multiset.agreement import agreement_of, binned
+from stream_fs.methods.multiset.candidates import codes_of, totals_with_each
 from stream_fs.methods.multiset.standing import Standing, standing_of, stopping_rule
 from stream_fs.methods.multiset.survey import survey
 from stream_fs.methods.pairwise.plan import Plan, features
@@ -85,13 +86,14 @@ class Multiset(Tracker):
     def _select(self) -> None:
         order = list(self.table.keep)
         step = self.survey(Plan(features(order), rest=self.others(order)))
+        codes = codes_of(self.points, self._agreement)
         while not self._stops(step, len(order)):
             candidates = self.others(order)
-            totals = self.survey(Plan(features(order), extras=candidates))
-            after = values(totals[FIRST_VARIANT:])
+            totals = totals_with_each(self.points, self._agreement, codes, features(order))[candidates]
+            after = values(totals)
             best = np.lexsort((after[:, CONFLICTS], after[:, OWN]))[0]
             order.append(int(candidates[best]))
-            step = np.stack([totals[FIRST_VARIANT + best], step[ALL], totals[BASE]])
+            step = np.stack([totals[best], step[ALL], step[BASE]])
         self.hold(order, int(len(order) > len(self.table.keep)))
 
     def explain(self, reduct: Reduct, *, thorough: bool) -> Explanation:

@@ -7,6 +7,7 @@ import numpy as np
 from stream_fs.compiled import count_bits, inner, lowest_bit
 from stream_fs.compiled.lanes import (
     CHUNK,
+    TILE,
     Lanes,
     aligned_zeros,
     any_of,
@@ -146,6 +147,22 @@ def count_points(finder: Finder, nearest: Nearest) -> int:
     for held in range(nearest.chunks):
         for word in range(CHUNK):
             count += count_bits(np.uint64(finder.rivals[held, word]))
+    return count
+
+
+@inner
+def list_points(finder: Finder, nearest: Nearest, numbers: np.ndarray) -> int:
+    """Writes the nearest rivals' numbers, and returns how many they are."""
+    count = 0
+    for held in range(nearest.chunks):
+        tiles = to_bits(load_chunk(finder.rivals, (held, 0)) != 0)
+        while tiles:
+            word = lowest_bit(tiles)
+            tiles &= tiles - np.uint64(1)
+            lanes = np.uint64(finder.rivals[held, word])
+            while lanes:
+                numbers[count] = (finder.chunks[held] * CHUNK + word) * TILE + lowest_bit(lanes)
+                lanes, count = lanes & lanes - np.uint64(1), count + 1
     return count
 
 

@@ -17,6 +17,7 @@ from stream_fs.compiled.lanes import (
     to_bits,
 )
 from stream_fs.methods.multiset.agreement import Agreement, toggle
+from stream_fs.methods.multiset.groups import group_end, grouped
 from stream_fs.methods.multiset.nearest import (
     Finder,
     Nearest,
@@ -30,7 +31,6 @@ from stream_fs.methods.multiset.nearest import (
     rows_agreeing,
     take_in,
 )
-from stream_fs.methods.multiset.survey import group_end, grouped
 from stream_fs.methods.pairwise.plan import Plan
 from stream_fs.methods.pairwise.points import Points, chunks_used, class_at, lane_bit
 from stream_fs.methods.pairwise.totals import (

@@ -3,13 +3,22 @@
 A formula and a ledger are named tuples whose methods are compiled into the kernels.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_fs.compiled import dispatched, inner
 from stream_fs.compiled.lanes import Lanes, absolute, maximum, minimum, where
-from stream_fs.methods.pairwise.totals import ALL, KINDS, conflict_count, difference, value
+from stream_fs.methods.pairwise.totals import (
+    ALL,
+    BASE,
+    FIRST_VARIANT,
+    KINDS,
+    conflict_count,
+    difference,
+    value,
+)
 from stream_fs.table.scales import GRID
 
 #: The distance between two categories: beyond any radius.
@@ -58,6 +67,16 @@ def loss(totals: np.ndarray, subset: int, without_features: tuple[float, ...]) -
         if excess > 0:
             worst = max(worst, excess / (without_features[kind] - value(totals, ALL, kind)))
     return worst
+
+
+@inner
+def is_reduct(formula: Any, totals: np.ndarray, class_counts: np.ndarray, removals: Iterable[int]) -> bool:
+    """Whether the base is enough, and each of these variants, which lack a feature, is not."""
+    without_features = featureless(formula, class_counts)
+    for variant in removals:
+        if loss(totals, FIRST_VARIANT + variant, without_features) <= formula.tolerance / 2:
+            return False
+    return loss(totals, BASE, without_features) <= formula.tolerance
 
 
 class Formula:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from stream_fs.compiled import inner
-from stream_fs.compiled.lanes import TILE, aligned_zeros
-from stream_fs.methods.neighbours.formula import Ruler, featureless, loss
+from stream_fs.compiled.lanes import EVERY_LANE, TILE, aligned_zeros
+from stream_fs.methods.neighbours.formula import Ruler, is_reduct
 from stream_fs.methods.neighbours.index import Index, enter_new
 from stream_fs.methods.neighbours.scan import Scan, is_crowded
 from stream_fs.methods.neighbours.shortlists import Visit, dismiss_all, empty_shortlists, enlist
@@ -14,10 +14,7 @@ from stream_fs.methods.neighbours.together import draw_up
 from stream_fs.methods.neighbours.visiting import book_visit, whom_to_meet
 from stream_fs.methods.pairwise.plan import Plan
 from stream_fs.methods.pairwise.points import Points, class_at, lane_bit
-from stream_fs.methods.pairwise.totals import BASE, FIRST_VARIANT
 from stream_fs.table.rows import NONE
-
-_EVERY_LANE = 2**TILE - 1
 
 
 class Standing(Scan):
@@ -37,17 +34,12 @@ class Standing(Scan):
 
     def book_copy(self, point: int, sign: int) -> None:
         visit = _visit_of(self, point, sign)
-        book_visit(self, visit, np.uint64(_EVERY_LANE))
+        book_visit(self, visit, np.uint64(EVERY_LANE))
         if visit.whole and sign < 0:
             self.crowded[point // TILE] &= ~lane_bit(point)
 
     def holds(self) -> bool:
-        """Whether the base is enough, and each variant that lacks a feature is not."""
-        without_features = featureless(self.formula, self.points.class_counts)
-        for subset in range(FIRST_VARIANT, len(self.totals)):
-            if loss(self.totals, subset, without_features) <= self.formula.tolerance / 2:
-                return False
-        return loss(self.totals, BASE, without_features) <= self.formula.tolerance
+        return is_reduct(self.formula, self.totals, self.points.class_counts, range(self.plan.removals))
 
 
 @inner

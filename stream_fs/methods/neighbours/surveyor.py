@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from stream_fs.methods.neighbours.formula import Ruler
 from stream_fs.methods.neighbours.listed.growing import Growing
 from stream_fs.methods.neighbours.listed.pairs import empty_list, sums_fit
 from stream_fs.methods.neighbours.merging import MergedScan, joined, merged_on, plan_for_all
-from stream_fs.methods.neighbours.partitions.crisp import Blocks, CrispFeatures
+from stream_fs.methods.neighbours.partitions.crisp import CrispFeatures
 from stream_fs.methods.neighbours.scan import Scan
 from stream_fs.methods.neighbours.standing import empty_scan
 from stream_fs.methods.neighbours.sweeping import Suspects, sweep
@@ -27,6 +27,11 @@ from stream_fs.table.changes import Changes
 _TILES_PER_THREAD = 400
 #: Making a larger index again takes little of a pass, and keeping it would take much memory.
 _KEPT_INDEX_BYTES = 2**24
+
+
+class Shortcut(Protocol):
+    def with_each(self, added: int, candidates: np.ndarray) -> np.ndarray:
+        """Adds a feature to the subset, unless it is -1. Gives its totals, and those with each candidate."""
 
 
 class _Followed(NamedTuple):
@@ -88,15 +93,14 @@ class Surveyor(Tracker):
         return self._scan_of(self.points, plan)
 
     def _scan_of(self, points: Points, plan: Plan) -> Scan:
-        threads = min(usable_cores(), int(points.tiles_used[0]) // _TILES_PER_THREAD)
         while True:
             new_ledger = partial(self.make_ledger, points, plan, self._ledger_room)
-            scan = self._sweep(points, plan, new_ledger, 1 if plan.followed else threads)
+            scan = self._sweep(points, plan, new_ledger, 1 if plan.followed else threads_for(points))
             if not scan.spoiled[0]:
                 return scan
             self._ledger_room *= 4
 
-    def shortcut(self, plan: Plan) -> Blocks | Growing | None:
+    def shortcut(self, plan: Plan) -> Shortcut | None:
         """A way to add the plan's extras one by one that needs no pass for each, if there is one."""
         crisp = self._crisp_features()
         if crisp.cover(plan):
@@ -112,7 +116,7 @@ class Surveyor(Tracker):
         return None if scan.spoiled[0] else scan
 
     def _sweep(self, points: Points, plan: Plan, new_ledger: Callable[[], Any], threads: int) -> Scan:
-        followed, threads = self._followed if points is self.points else None, max(threads, 1)
+        followed = self._followed if points is self.points else None
         index = indexes.index_of(
             points, plan.base, self.ruler.reach, plan.removals > 0, followed.bitmaps if followed else None
         )
@@ -131,6 +135,10 @@ class Surveyor(Tracker):
         if others:
             whole.totals[:] = summed([scan.totals for scan in shares])
         return whole
+
+
+def threads_for(points: Points) -> int:
+    return max(1, min(usable_cores(), int(points.tiles_used[0]) // _TILES_PER_THREAD))
 
 
 def _narrows(plan: Plan, earlier: Plan) -> bool:

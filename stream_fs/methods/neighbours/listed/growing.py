@@ -31,7 +31,6 @@ class Growing:
         self._on_subset, self._recounts = scan.totals[BASE], True
 
     def with_each(self, added: int, candidates: np.ndarray) -> np.ndarray:
-        """Adds a feature to the subset, unless it is -1. Gives its totals, and those with each candidate."""
         totals = empty_totals(len(candidates))
         self._recounts = _gain(
             self._scan, self._open, self._on_subset, added, self._recounts, candidates, totals
