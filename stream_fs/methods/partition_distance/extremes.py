@@ -1,7 +1,7 @@
 """One point's visit, for a long subset and for that subset with each feature toggled.
 
 A pair's gaps on all of those are set by its two widest features in the subset, and by wider ones outside it.
-A cell in the middle of its scale is far from no other. So the visitor's features are read from its most
+A cell in the middle of its column is far from no other. So the visitor's features are read from its most
 extreme cell inward, until none that is left could be wider than the runner-up.
 """
 
@@ -29,8 +29,8 @@ from stream_fs.methods.partition_distance.formula import without
 from stream_fs.table.scales import GRID, MISSING
 
 NO_FEATURE = -1
-#: Cells are sorted into so many rings, by how far they lie from the nearer end of the scale.
-_RINGS = 256
+#: A visitor's cells are sorted into rings, by how far they can be from another point's.
+_STEPS_PER_RING = 32
 #: Features that are read between two looks at whether to stop.
 _STRIDE = 8
 _WIDEST = -1
@@ -57,7 +57,7 @@ def empty_visitor(features: int, subsets: int) -> Visitor:
         np.empty(features, np.uint32),
         np.empty(features, np.int32),
         aligned_zeros((features // _STRIDE + 1, TILE), np.int32),
-        np.empty(_RINGS + 2, np.int64),
+        np.empty(GRID // _STEPS_PER_RING + 2, np.int64),
         aligned_zeros((features, TILE), np.int32),
         np.empty(features + 1, np.uint32),
         np.zeros((ALIKE + 1, subsets + 1), np.int64),
@@ -68,12 +68,14 @@ class Extremes(NamedTuple):
     points: Points
     formula: Any
     ruler: Ruler
-    #: The usable features.
+    #: The usable features, unsigned.
     features: np.ndarray
     #: Whether pairs of the same label are totalled too.
     alike: bool
     #: By feature: all ones if it is in the base, else 0.
     chosen: np.ndarray
+    #: By feature: the lowest and the highest cell that a point has had.
+    spans: np.ndarray
     #: Totals, with a variant for every feature.
     sums: np.ndarray
     visitor: Visitor
@@ -104,15 +106,24 @@ def visit(
 
 
 @inner
-def _farthest(scan: Extremes, feature: int, cell: int) -> int:
-    """A cell that is as far from this one as any."""
-    return cell + 1 if scan.ruler.shifts[feature] else GRID * (cell < GRID // 2)
+def widen_spans(scan: Extremes, point: int) -> None:
+    for feature in scan.features:
+        cell, span = cell_of(scan.points, point, feature), scan.spans[feature]
+        if cell != MISSING:
+            span[0], span[1] = min(span[0], cell), max(span[1], cell)
 
 
 @inner
-def _ring(scan: Extremes, feature: int, cell: int) -> np.uint64:
-    depth = 0 if scan.ruler.shifts[feature] else min(cell, GRID - cell)
-    return np.uint64(_RINGS if cell == MISSING else depth * _RINGS // (GRID // 2 + 1))
+def _farthest(scan: Extremes, feature: Any, cell: Any) -> int:
+    """No point's cell is farther from this one."""
+    lowest, highest = scan.spans[feature, 0], scan.spans[feature, 1]
+    return lowest if cell - lowest > highest - cell else highest
+
+
+@inner
+def _ring(scan: Extremes, feature: Any, cell: Any) -> np.uint64:
+    steps = min(abs(_farthest(scan, feature, cell) - cell) << scan.ruler.shifts[feature], GRID)
+    return np.uint64((GRID - steps * (cell != MISSING)) // _STEPS_PER_RING)
 
 
 @inner
@@ -122,7 +133,7 @@ def _sort_features(scan: Extremes, point: int) -> None:
         starts[ring] = 0
     for feature in scan.features:
         starts[_ring(scan, feature, cell_of(scan.points, point, feature)) + np.uint64(1)] += 1
-    for ring in range(_RINGS):
+    for ring in range(len(starts) - 1):
         starts[ring + 1] += starts[ring]
     for feature in scan.features:
         cell = cell_of(scan.points, point, feature)

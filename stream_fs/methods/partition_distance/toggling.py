@@ -9,9 +9,16 @@ from stream_fs.compiled.lanes import EVERY_LANE, TILE
 from stream_fs.methods.neighbours.formula import Ruler, is_reduct
 from stream_fs.methods.neighbours.surveyor import threads_for
 from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points, lane_bit
+from stream_fs.methods.pairwise.points import Points, lane_bit, numbers_of
 from stream_fs.methods.pairwise.totals import ALIKE, FIRST_VARIANT, add, empty_totals, summed
-from stream_fs.methods.partition_distance.extremes import NO_FEATURE, Extremes, empty_visitor, visit
+from stream_fs.methods.partition_distance.extremes import (
+    NO_FEATURE,
+    Extremes,
+    empty_visitor,
+    visit,
+    widen_spans,
+)
+from stream_fs.table.scales import MAX_CATEGORIES
 
 #: Toggling more features than this takes longer than counting afresh.
 _MOST_TOGGLES = 4
@@ -19,9 +26,14 @@ _MOST_TOGGLES = 4
 
 class Toggling:
     def __init__(self, points: Points, formula: Any, ruler: Ruler, features: np.ndarray, alike: bool) -> None:
-        chosen, sums = np.zeros(len(ruler.shifts), np.int32), empty_totals(len(ruler.shifts))
+        width = len(ruler.shifts)
+        chosen, sums = np.zeros(width, np.int32), empty_totals(width)
+        spans = np.tile(np.array([MAX_CATEGORIES, 0], np.int32), (width, 1))
         visitor = empty_visitor(len(features), len(sums))
-        self._scan = Extremes(points, formula, ruler, features, alike, chosen, sums, visitor)
+        self._scan = Extremes(
+            points, formula, ruler, features.astype(np.uint32), alike, chosen, spans, sums, visitor
+        )
+        _fill_spans(self._scan, numbers_of(points))
 
     def move_to(self, base: np.ndarray) -> None:
         scan, chosen = self._scan, np.zeros_like(self._scan.chosen)
@@ -66,6 +78,12 @@ def _with_variants(sums: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _fill_spans(scan: Extremes, numbers: np.ndarray) -> None:
+    for point in numbers:
+        widen_spans(scan, point)
+
+
+@kernel
 def _sweep(scan: Extremes, toggled: int, first: int, step: int) -> None:
     """The points of every `step`th tile visit those before them."""
     for tile in range(first, scan.points.tiles_used[0], step):
@@ -95,6 +113,7 @@ class Standing(_Fields):
         pass
 
     def book_copy(self, point: int, sign: int) -> None:
+        widen_spans(self.scan, point)
         visit(self.scan, point, sign, self.points.tiles_used[0] - 1, np.uint64(EVERY_LANE), NO_FEATURE)
 
     def holds(self) -> bool:
