@@ -77,23 +77,18 @@ def calibrate(
         return runs
 
     knot_runs, level_runs = zip(*chain(*in_threads(fit, range(threads), threads)), strict=True)
-    levels = np.concatenate(level_runs)
-    knots = np.concatenate(knot_runs, out=aligned_zeros((len(levels),), np.float64))
-    if len(positions) < len(columns):
-        return _merged(columns, positions, scales, knots, levels)
-    columns["start"] = columns["room"].cumsum() - columns["room"]
-    return Scales(columns, knots, levels)
+    size = int(columns["room"].sum())
+    new = Scales(columns, aligned_zeros((size,), np.float64), np.empty((size, 3), np.int16))
+    _lay_out(new, positions, scales, np.concatenate(knot_runs), np.concatenate(level_runs))
+    return new
 
 
 @kernel
-def _merged(
-    columns: np.ndarray, fitted: np.ndarray, old: Scales, new_knots: np.ndarray, new_levels: np.ndarray
-) -> Scales:
+def _lay_out(
+    scales: Scales, fitted: np.ndarray, old: Scales, new_knots: np.ndarray, new_levels: np.ndarray
+) -> None:
     """Lays each column's run of knots after the last: the next new run if it was fitted, else its old one."""
-    size = 0
-    for column in columns:
-        size += column.room
-    knots, levels = np.empty(size), np.empty((size, 3), np.int16)
+    columns, knots, levels = scales
     end = new_start = taken = 0
     for position, column in enumerate(columns):
         from_knots, from_levels, start = old.knots, old.levels, column.start
@@ -105,7 +100,6 @@ def _merged(
             for level in range(3):
                 levels[end + place, level] = from_levels[start + place, level]
         column.start, end = end, end + column.room
-    return Scales(columns, knots, levels)
 
 
 @kernel

@@ -45,6 +45,11 @@ class Table:
         return int(self.counters["held"][1])
 
     @property
+    def capacity(self) -> int:
+        """How many slots the arrays have room for."""
+        return len(self._rows.labels)
+
+    @property
     def changed(self) -> int:
         """How many row events have changed the table, ever."""
         return int(self.counters["changed"])
@@ -145,7 +150,7 @@ class Table:
         self.edits = edits
         if added:
             if width > self._rows.cells.shape[1]:
-                self._move(len(self._rows.labels), width + len(self.names) // 4)
+                self._move(self.capacity, width + len(self.names) // 4)
             self._rows.cells[: self.counters["slots"], len(self.names) : width] = np.nan
             columns = np.zeros(width, COLUMN)
             columns["kind"], columns["patience"] = EMPTY, -1
@@ -156,9 +161,9 @@ class Table:
         self._rebind()
 
     def make_room(self, more: int) -> None:
-        if self.rows + more <= len(self._rows.labels):
+        if self.rows + more <= self.capacity:
             return
-        capacity = max(2 * len(self._rows.labels), self.counters["slots"] + more, 16)
+        capacity = max(2 * self.capacity, self.counters["slots"] + more, 16)
         self._move(capacity, self._rows.cells.shape[1])
 
     def admit_labels(self, labels: np.ndarray) -> None:
@@ -247,7 +252,7 @@ class Table:
     def _bind_and_apply(self, start: int, stop: int) -> tuple[int, int]:
         edits = self.edits
         entries = 2 * edits.run_length + 8 if self._logs else 0
-        self.changes = empty_changes(entries, len(self.names), len(self._rows.labels) * self._logs)
+        self.changes = empty_changes(entries, len(self.names), self.capacity * self._logs)
         arrays = editing.Arrays(
             self._counters,
             self._rows,

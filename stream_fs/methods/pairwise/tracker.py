@@ -134,8 +134,8 @@ class Tracker(Method):
                 return FOLLOWED
             # Until now, no scan was kept: selecting once has no need of one.
             self._streaming = True
-            if len(self._point_at) < len(changes.is_waiting):
-                self._point_at = np.resize(self._point_at, len(changes.is_waiting))
+            if len(self._point_at) < self.table.capacity:
+                self._point_at = np.resize(self._point_at, self.table.capacity)
             log = Log(changes, self.unlabelled, self._point_at, np.empty(len(changes.grid), np.int64))
             self._following = changes, bind(follow, (self._standing_scan(), log), 1)
         result = self._following[1](start)
