@@ -10,6 +10,7 @@ from benchmarks.speed import command, cores, growth
 from benchmarks.speed.timing import one_core, readable
 
 RACES = ("streaming", "exact_event", "selecting", "command")
+METHODS = (*growth.QUICK_METHODS, *growth.SLOW_METHODS)
 
 
 def _print(rows, *headers):
@@ -24,10 +25,12 @@ def _described(race):
 
 @click.command(help=__doc__)
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "growth"]))
+@click.option("--only", multiple=True, type=click.Choice([*RACES, "figures", "rows", "columns"]))
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
 @click.option("--patience", default=120, help="Skip a slow method's growth if it looks to take more seconds.")
-def main(data, only, chart, patience):
+@click.option("--width", "widths", multiple=True, default=growth.COLUMNS, help="A number of columns to time.")
+@click.option("--method", "methods", multiple=True, default=METHODS, help="A method to time at each width.")
+def main(data, only, chart, patience, widths, methods):
     races = []
     with one_core():
         for name in (name for name in RACES if name in only or not only):
@@ -41,12 +44,15 @@ def main(data, only, chart, patience):
         import_module("benchmarks.speed.chart").draw(races, chart)
     if "figures" in only or not only:
         _print([*command.figures(), *cores.figures()], "work", "measured", "target")
-    if "growth" in only or not only:
+    if "rows" in only or not only:
         with one_core():
             headers = "method", "table", "10,000 rows", "100,000", "1,000,000"
             _print(growth.with_rows(growth.QUICK_METHODS), *headers)
             _print(growth.with_rows(growth.SLOW_METHODS, patience), *headers)
-            _print(growth.with_columns(growth.QUICK_METHODS), "method", "50 columns", "500", "5,000")
+    if "columns" in only or not only:
+        with one_core():
+            headers = (f"{width:,} columns" for width in widths)
+            _print(growth.with_columns(methods, widths), "method", "table", *headers)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from benchmarks.speed.timing import readable
@@ -21,6 +23,16 @@ SHAPES = {
     "30% missing": {"features": 40, "missing": 0.3},
     "100 labels": {"features": 40, "labels": 100},
 }
+#: Their counterparts, for any number of columns.
+WIDE_SHAPES = {
+    "plain": {},
+    "features of 3 values": {"levels": 3},
+    "2 features of 3 values set the label": {"rule": True},
+    "30% missing": {"missing": 0.3},
+    "100 labels": {"labels": 100},
+}
+#: One repair of a wide table can outweigh all its events, so each figure is the median of these tables.
+SEEDS = (0, 10**7, 2 * 10**7)
 QUICK_METHODS = ("predictive", "granularity", "entropy")
 #: A whole turn of a large window would take these hours.
 SLOW_METHODS = ("partition-distance", "cross-similarity", "multiset")
@@ -35,13 +47,13 @@ class Cost(NamedTuple):
     mebibytes: float
 
 
-def _parts(rows, features, shape):
+def _parts(rows, features, seed, shape):
     step = min(_PART_CELLS // features, 2000)
     for start in rows[::step]:
-        yield *planted(min(step, rows.stop - start), features, seed=start, **shape), start
+        yield *planted(min(step, rows.stop - start), features, seed=seed + start, **shape), start
 
 
-def cost_of(method, rows, features, **shape):
+def cost_of(method, rows, features, seed, **shape):
     """Times one whole turn of a full window or, for a slow method, the second half of filling it.
 
     Either holds one recalibration.
@@ -52,11 +64,11 @@ def cost_of(method, rows, features, **shape):
         first, timed = rows * 11 // 20, range(rows // 2, rows)
         while first > 1000:
             first //= 2
-        dataset.load_blocks([block_of(*planted(first, features, **shape))])
+        dataset.load_blocks([block_of(*planted(first, features, seed, **shape))])
     begun, elapsed = time.perf_counter(), 0
-    for part in _parts(range(first, timed.start), features, shape):
+    for part in _parts(range(first, timed.start), features, seed, shape):
         dataset.add_block(block_of(*part))
-    for part in _parts(timed, features, shape):
+    for part in _parts(timed, features, seed, shape):
         events, start = adds_of(*part), time.perf_counter()
         dataset.apply(events)
         elapsed += time.perf_counter() - start
@@ -65,15 +77,15 @@ def cost_of(method, rows, features, **shape):
     return Cost(elapsed / len(timed), time.perf_counter() - begun, int(peak) / 2**10)
 
 
-def _warm_cost_of(method, rows, features, shape):
+def _warm_cost_of(method, rows, features, seed, shape):
     """Kernels are read from their cache on first use, which is no part of an event."""
     Dataset(method=method).apply(adds_of(*planted(1500, 4, **shape)))
-    return cost_of(method, rows, features, **shape)
+    return cost_of(method, rows, features, seed, **shape)
 
 
-def _in_fresh_process(method, rows, features, **shape):
+def _in_fresh_process(method, rows, features, seed=0, **shape):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        cost = fresh.submit(_warm_cost_of, method, rows, features, shape).result()
+        cost = fresh.submit(_warm_cost_of, method, rows, features, seed, shape).result()
     print(method, rows, features, shape, *_cells([cost]), file=sys.stderr, flush=True)
     return cost
 
@@ -102,6 +114,12 @@ def with_rows(methods, patience=math.inf):
             yield method, case, *_cells(costs), *["not run"] * (len(ROWS) - len(costs))
 
 
-def with_columns(methods):
-    for method in methods:
-        yield method, *_cells([_in_fresh_process(method, ROWS[0], features) for features in COLUMNS])
+def with_columns(methods, widths):
+    for method, (case, shape) in product(methods, WIDE_SHAPES.items()):
+        # This run is not counted: compiling takes time and memory.
+        _in_fresh_process(method, ROWS[0], COLUMNS[1], **shape)
+        costs = [
+            median_low(_in_fresh_process(method, ROWS[0], width, seed, **shape) for seed in SEEDS)
+            for width in widths
+        ]
+        yield method, case, *_cells(costs)
