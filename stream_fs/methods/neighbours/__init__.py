@@ -2,7 +2,7 @@
 
 A pair of rows weighs what a *formula* says. Three routes lead to the same totals:
 
-- A `scan` compares points a tile at a time. It alone follows a stream.
+- A `scan` compares points a tile at a time. Of the three, it alone follows a stream.
   index → shortlists (drawn up `together`) → visiting → sweeping (a pass) or standing (a stream) → merging
 - `partitions` compares no pairs, where the features split the rows into blocks of equals.
 - `listed` keeps the pairs that still count, so that each step of a search touches only those that change.

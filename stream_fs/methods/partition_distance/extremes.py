@@ -33,6 +33,7 @@ NO_FEATURE = -1
 _STEPS_PER_RING = 32
 #: Features that are read between two looks at whether to stop.
 _STRIDE = 8
+#: All ones: no gap is wider in either half.
 _WIDEST = -1
 
 
@@ -210,7 +211,8 @@ def _rebook(scan: Extremes, tile: int, lanes: np.uint64, kind: int, toggled: int
     before, scan.chosen[toggled] = scan.chosen[toggled], 0
     gaps = _gaps(scan, toggled, cell, load(scan.points.cells, (tile, toggled, 0)))
     lanes = _exceeding(scan.formula, gaps, _read(scan, tile, lanes, gaps)[1], lanes)
-    for sign in range(1, -2 if lanes else 1, -2):
-        scan.chosen[toggled] = ~before if sign > 0 else before
-        _book(scan, tile, lanes, kind, sign)
+    if lanes:
+        for sign in (-1, 1):
+            scan.chosen[toggled] = before if sign < 0 else ~before
+            _book(scan, tile, lanes, kind, sign)
     scan.chosen[toggled] = before

@@ -46,7 +46,7 @@ class PartitionDistance(Reduction):
         if not self._is_long(plan):
             self._toggling = None
             return super().stand(plan)
-        self._followed = None
+        self._followed = None  # No scan keeps it current any more.
         return self._toggled_to(plan.base).standing(plan)
 
     def shortcut(self, plan: Plan) -> Shortcut | None:

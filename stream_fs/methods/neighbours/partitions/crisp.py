@@ -54,7 +54,6 @@ class Blocks(NamedTuple):
     unit: int
 
     def with_each(self, added: int, candidates: np.ndarray) -> np.ndarray:
-        """Adds a feature to the subset, unless it is -1. Gives its totals, and those with each candidate."""
         totals = empty_totals(len(candidates))
         _gain(self.members, self.partition, added, candidates, self.unit, totals)
         return totals
