@@ -23,13 +23,12 @@ from tests.streams import random_log
 @pytest.mark.parametrize("method", FALLING)
 def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
     rng = np.random.default_rng(0)
-    cells = {f"f{place}": rng.integers(0, 3, 1200) for place in range(9)}
+    cells = {f"f{place}": rng.integers(0, 2 if place == 7 else 3, 1200) for place in range(9)}
     labels = np.where(
         rng.random(1200) < 0.2, np.nan, (cells["f0"] + cells["f1"] + (rng.random(1200) < 0.1)) % 3
     )
-    columns = {
-        name: {"type": "categorical"} for name in cells if name != "f8" or method == "partition-distance"
-    }
+    numeric = () if method == "partition-distance" else ("f7", "f8")
+    columns = {name: {"type": "categorical"} for name in cells if name not in numeric}
 
     def updates():
         dataset = Dataset(method=method, columns=columns, window=300, radius=0.2)

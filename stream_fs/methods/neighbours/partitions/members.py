@@ -7,7 +7,7 @@ import numpy as np
 from stream_fs.compiled import count_bits, inner, kernel, lowest_bit
 from stream_fs.compiled.lanes import TILE, filled, from_bits, load, maximum, store, to_bits, where
 from stream_fs.methods.pairwise.points import Points
-from stream_fs.table.scales import MISSING
+from stream_fs.table.scales import GRID, MISSING
 
 _MOST_LEVELS = 16
 #: Blocks are split by this many bits of a code at a time.
@@ -71,6 +71,29 @@ def count_values(points: Points, reach: np.ndarray, usable: np.ndarray) -> np.nd
 
 
 @kernel
+def _rank_numbers(points: Points, reach: np.ndarray, value_counts: np.ndarray, codes: np.ndarray) -> None:
+    """Replaces each numeric cell by how many of its feature's values are lower."""
+    width, most = len(reach), 0
+    numeric, found = np.zeros(width, np.bool_), np.empty(_MOST_LEVELS, np.int32)
+    levels, ranks = np.full((_MOST_LEVELS, width), GRID, np.uint16), np.empty(width, np.uint16)
+    for feature in range(width):
+        if reach[feature] >= 0 and value_counts[feature] > 1:
+            count = _find_levels(points, feature, reach[feature], found)
+            numeric[feature], most = True, max(most, count)
+            for place in range(count):
+                levels[place, feature] = found[place]
+    # Row by row, as walking down the columns of a wide table misses the cache at every cell.
+    for member in range(len(codes) if most else 0):
+        for feature in range(width):
+            ranks[feature] = 0
+        for place in range(most):
+            for feature in range(width):
+                ranks[feature] += levels[place, feature] < codes[member, feature]
+        for feature in range(width):
+            codes[member, feature] = ranks[feature] if numeric[feature] else codes[member, feature]
+
+
+@kernel
 def members_of(points: Points, tiles: np.ndarray, reach: np.ndarray, value_counts: np.ndarray) -> Members:
     size, width = 0, len(reach)
     for tile in tiles:
@@ -84,16 +107,9 @@ def members_of(points: Points, tiles: np.ndarray, reach: np.ndarray, value_count
                 for feature in range(width):
                     codes[member, feature] = points.cells[tile, feature, lane] * (value_counts[feature] > 1)
                 member += 1
-    levels = np.empty(_MOST_LEVELS, np.int32)
     for feature in range(width):
         starts[feature + 1] = starts[feature] + max(value_counts[feature], 1)
-        if reach[feature] >= 0 and value_counts[feature] > 1:
-            count = _find_levels(points, feature, reach[feature], levels)
-            for member in range(size):
-                code = 0
-                for level in levels[:count]:
-                    code += level < codes[member, feature]
-                codes[member, feature] = code
+    _rank_numbers(points, reach, value_counts, codes)
     starts[-1] = starts[-2] + 1
     scratch = np.empty(size + 2 << DIGIT, np.uint32), np.empty(size, np.bool_)
     return Members(codes, classes, copies, starts, np.zeros((starts[-1], 3), np.int64), *scratch)
