@@ -1,13 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow test-lowest lint bench
 
 demo: .venv/all.installed
 	$(BIN)/stream-fs demo
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m 'not slow'
+
+# Three brokers, logins, Kafka Connect and databases. It needs Java and Maven.
+test-slow: .venv/test.installed
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
+
+# The same tests with the lowest version of each library that pyproject.toml allows.
+test-lowest: .venv/test.installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[all]'
+	$(BIN)/uv pip install --quiet --python .venv-lowest --editable '.[test]'
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest -q -n 2 -m 'not slow'
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 # Apache Kafka, two workers and the demo's stream, for one machine: docker compose up --build
+# With a PostgreSQL table, Debezium and a bridge too: docker compose --profile debezium up --build
 name: stream-fs
 
 x-stream-fs: &stream-fs
@@ -24,7 +25,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
@@ -62,5 +63,44 @@ services:
     entrypoint: [bash, -o, pipefail, -c]
     command: ["stream-fs demo --events | stream-fs feed - --dataset loans"]
 
+  postgres:
+    profiles: [debezium]
+    image: postgres:15
+    command: [postgres, -c, wal_level=logical]
+    ports: ["127.0.0.1:15432:5432"]
+    environment:
+      POSTGRES_DB: bank
+      POSTGRES_PASSWORD: postgres
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ./deploy/debezium/loans.sql:/docker-entrypoint-initdb.d/loans.sql:ro
+    healthcheck:
+      # Over TCP, which stays closed until loans.sql has run.
+      test: [CMD, pg_isready, --host, 127.0.0.1]
+      interval: 5s
+      start_period: 60s
+
+  connect:
+    profiles: [debezium]
+    build: deploy/debezium
+    restart: on-failure
+    volumes: ["connect:/var/lib/kafka/data"]
+    depends_on:
+      kafka:
+        condition: service_healthy
+      postgres:
+        condition: service_healthy
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+  bridge:
+    <<: *stream-fs
+    profiles: [debezium]
+    # It exits until Connect has made the topic.
+    restart: on-failure
+    command: [bridge, bank.public.loans, --dataset, bank, --label, outcome]
+
 volumes:
   kafka:
+  postgres:
+  connect:

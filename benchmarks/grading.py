@@ -7,15 +7,22 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.public_data import PublicSet
-from stream_fs.evaluation.classifiers import CLASSIFIERS, accuracies
-from stream_fs.evaluation.folds import split
-from stream_fs.evaluation.scaled import calibrated, scaled
+from stream_fs.evaluation.folds import random_folds
+from stream_fs.evaluation.models import classifiers as fitted_classifiers
+from stream_fs.evaluation.scaled import ScaledTable, calibrated, scaled
 from stream_fs.files.options import TableOptions
 from stream_fs.files.whole import WholeTable, read_table
 
 
 def read(public: PublicSet, **settings: Any) -> WholeTable:
     return read_table(public.frame, TableOptions(label=public.label), {"columns": public.columns, **settings})
+
+
+def accuracies(
+    train: ScaledTable, test: ScaledTable, names: Sequence[str], neighbours: int
+) -> dict[str, float]:
+    models = fitted_classifiers(train, test, names, neighbours)
+    return {name: model.score(unseen, test.classes) for name, model, unseen in models}
 
 
 class Grader:
@@ -25,13 +32,13 @@ class Grader:
         self,
         public: PublicSet,
         folds: int,
-        classifiers: Sequence[str] = tuple(CLASSIFIERS),
+        classifiers: Sequence[str] = ("knn", "tree", "svm", "bayes"),
         neighbours: int = 5,
         scale: str = "rank",
     ) -> None:
         whole = read(public, scale=scale)
         self.table = scaled(calibrated(whole.block, whole.settings))
-        self._folds = [tuple(map(self.table.take, rows)) for rows in split(self.table.classes, folds)]
+        self._folds = [tuple(map(self.table.take, rows)) for rows in random_folds(self.table.classes, folds)]
         self._score = cache(
             lambda fold, features: accuracies(
                 *(part.only(features) for part in self._folds[fold]), classifiers, neighbours

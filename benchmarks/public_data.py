@@ -14,10 +14,14 @@ class PublicSet:
     label: str
     numeric: list[str]
     categorical: list[str]
+    is_regression: bool = False
+    #: Columns that say when a row happened and whose it is. They are no features.
+    time: str | None = None
+    group: str | None = None
 
     @property
     def features(self) -> list[str]:
-        return [name for name in self.frame.columns if name != self.label]
+        return [name for name in self.frame.columns if name not in (self.label, self.time, self.group)]
 
     @property
     def columns(self) -> dict[str, dict[str, str]]:
@@ -33,8 +37,9 @@ def set_names(folder: Path) -> list[str]:
 
 def load_set(folder: Path, name: str) -> PublicSet:
     about = json.loads((folder / f"{name}.json").read_text())
-    types = dict.fromkeys([*about["categorical"], about["label"]], "str") | dict.fromkeys(
-        about["numeric"], "float64"
-    )
+    is_regression = about.get("task") == "regression"
+    types = dict.fromkeys(about["categorical"], "str") | dict.fromkeys(about["numeric"], "float64")
+    types[about["label"]] = "float64" if is_regression else "str"
     frame = pd.read_csv(next(folder.glob(f"{name}.csv*")), dtype=types, keep_default_na=False, na_values=[""])
-    return PublicSet(name, frame, about["label"], about["numeric"], about["categorical"])
+    roles = is_regression, about.get("time"), about.get("group")
+    return PublicSet(name, frame, about["label"], about["numeric"], about["categorical"], *roles)

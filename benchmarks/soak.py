@@ -1,8 +1,9 @@
-"""Kills workers over a long log, and compares what they publish with an uninterrupted run.
+"""Kills workers and brokers over a long log, and compares the updates with an uninterrupted run's.
 
-    python -m benchmarks.soak [--kills 100] [--events 1000000] [--datasets 50]
+    python -m benchmarks.soak [--kills 100] [--broker-kills 20] [--events 1000000] [--datasets 50]
 
-A killed process starts with fresh memory, so memory is then measured on one that is left alone.
+It needs Java and Maven. A killed process starts with fresh memory, so memory is then measured on a worker
+that is left alone.
 """
 
 import argparse
@@ -15,8 +16,9 @@ import psutil
 
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.topics import REDUCTS
-from tests.kafka.brokers import running_broker
+from tests.kafka.brokers import running
 from tests.kafka.cluster import Cluster
+from tests.kafka.nodes import SingleNode, ThreeBrokers
 from tests.kafka.streams import by_dataset, drifting_log, uninterrupted
 
 PARTITIONS = 4
@@ -29,25 +31,37 @@ def portions(log, count):
     return [log[len(log) * number // count : len(log) * (number + 1) // count] for number in range(count)]
 
 
-def with_kills(cluster, log, kills, rng):
-    """Two workers. Each kill comes while new events wait, and one in five hands the partitions over."""
-    workers, handed_over = [cluster.worker(*FLAGS), cluster.worker(*FLAGS)], 0
-    for number, portion in enumerate(portions(log, kills), 1):
+def with_kills(cluster, brokers, log, options):
+    """Two workers. Each kill comes while new events wait, and one in five hands the partitions over.
+
+    A broker is killed at such a moment too, and stays down until the next one's turn is near.
+    """
+    rng, handed_over = random.Random(options.seed), 0
+    workers = [cluster.worker(*FLAGS), cluster.worker(*FLAGS)]
+    turns = {number * options.kills // options.broker_kills + 2 for number in range(options.broker_kills)}
+    for number, portion in enumerate(portions(log, options.kills), 1):
+        if number + 1 in turns:
+            brokers.heal()
         victim = rng.choice(workers).wait_until_serving()
+        if number in turns:
+            cluster.wait_until_in_sync()
         victim.pause()
         cluster.send(portion)
         victim.resume()
         time.sleep(rng.uniform(0, 0.4))
+        if number in turns:
+            rng.choice(brokers.brokers).kill()
+            time.sleep(rng.uniform(0, 0.4))
         victim.kill()
         if rng.random() < 0.2:
-            cluster.evict(victim)
+            workers[1 - workers.index(victim)].wait_until_serving(PARTITIONS)
             handed_over += 1
-            time.sleep(rng.uniform(0.5, 2))
         victim.start()
         print(f"\r{number} kills", end="", file=sys.stderr)
     print(file=sys.stderr)
+    brokers.heal()
     cluster.wait_until_processed(seconds=600)
-    return handed_over
+    return handed_over, len(turns & set(range(1, options.kills + 1)))
 
 
 def left_alone(cluster, log):
@@ -62,26 +76,35 @@ def left_alone(cluster, log):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in {"kills": 100, "events": 1_000_000, "datasets": 50, "seed": 0}.items():
+    for name, default in {
+        "kills": 100,
+        "broker-kills": 20,
+        "events": 1_000_000,
+        "datasets": 50,
+        "seed": 0,
+    }.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     log = drifting_log(options.events, options.datasets)
     expected = by_dataset(uninterrupted(log))
 
-    with running_broker() as broker, closing(Cluster(Connection(broker.address), PARTITIONS)) as cluster:
-        handed_over = with_kills(cluster, log, options.kills, random.Random(options.seed))
+    with (
+        running(ThreeBrokers()) as brokers,
+        closing(Cluster(Connection(brokers.address), PARTITIONS)) as cluster,
+    ):
+        handed_over, broker_kills = with_kills(cluster, brokers, log, options)
         updates = cluster.updates()
         aborted = len(cluster.read(REDUCTS, "read_uncommitted")) - len(updates)
     published = by_dataset(updates)
     differing = [name for name in expected | published if published.get(name) != expected.get(name)]
 
-    with running_broker() as broker, closing(Cluster(Connection(broker.address), PARTITIONS)) as cluster:
+    with running(SingleNode()) as broker, closing(Cluster(Connection(broker.address), PARTITIONS)) as cluster:
         sizes = left_alone(cluster, log)
     growth = max(sizes[5:]) / max(sizes[:5]) - 1
 
-    print(f"broker: {type(broker).__name__}")
+    print(brokers.description)
     print(f"{len(log):,} events in {len(expected)} datasets")
-    print(f"{options.kills} kills, {handed_over} of them with a hand-over")
+    print(f"{options.kills} worker kills, {handed_over} with a hand-over, and {broker_kills} broker kills")
     print(f"{len(updates):,} updates published, {aborted:,} more in aborted transactions")
     print(f"datasets whose updates differ from an uninterrupted run: {len(differing)}")
     print(f"resident MiB after each tenth, with no kills: {' '.join(f'{size:.0f}' for size in sizes)}")

@@ -2,6 +2,7 @@
 
     python -m benchmarks.worker
 
+It needs Java and Maven.
 A round is timed from when a paused process is let go at a filled topic until it has put out its last report.
 Each process has one core, and snapshots are taken as often as the worker ever takes them.
 """
@@ -26,8 +27,9 @@ from stream_fs import Client
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.topics import EVENTS, home_partition
-from tests.kafka.brokers import running_broker
+from tests.kafka.brokers import running
 from tests.kafka.cluster import Cluster
+from tests.kafka.nodes import SingleNode
 from tests.kafka.streams import by_dataset, log_of, uninterrupted
 
 FEATURES, WINDOW = 40, 10_000
@@ -65,8 +67,6 @@ def make_rounds():
 
 
 class Bench:
-    """A fresh broker, since the one used without Docker slows down as it fills."""
-
     def __init__(self, broker, cluster):
         self.broker, self.cluster = broker, cluster
         self.topic = cluster.create_topics()[EVENTS].name
@@ -93,7 +93,6 @@ class Bench:
         self._producer.flush()
 
     def wait_for_commit(self):
-        """Asks for the group's offsets, since a subscriber would keep a broker with no long polls busy."""
         while sum(self.cluster.committed().values()) < self._sent:
             assert all(worker.process.poll() is None for worker in self.cluster.workers)
             time.sleep(TICK_SECONDS)
@@ -109,13 +108,12 @@ class Bench:
         return ThreadPoolExecutor(1).submit(follow)
 
     def cpu_seconds_of_broker(self):
-        process = getattr(self.broker, "process", None)  # A container's is not ours to see.
-        return sum(psutil.Process(process.pid).cpu_times()[:2]) if process else float("nan")
+        return sum(psutil.Process(self.broker.process.pid).cpu_times()[:2])
 
 
 @contextmanager
 def fresh_bench():
-    with running_broker() as broker, closing(Cluster(Connection(broker.address))) as cluster:
+    with running(SingleNode(flags=())) as broker, closing(Cluster(Connection(broker.address))) as cluster:
         yield Bench(broker, cluster)
 
 
@@ -244,7 +242,7 @@ def main():
         ("longest wait, repairs and snapshots included", f"{delays[-1]:.0f} ms", ""),
         ("peak memory with 1,000 small datasets", f"{mebibytes:.0f} MiB", "1,024 MiB"),
     ]
-    print(f"{FEATURES} features, window {WINDOW:,}, default method. Broker: {type(bench.broker).__name__}.\n")
+    print(f"{FEATURES} features, window {WINDOW:,}, default method. {SingleNode.description}.\n")
     print("| measure | result | target |\n|---|---|---|")
     for row in rows:
         print(f"| {' | '.join(row)} |")

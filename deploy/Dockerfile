@@ -21,7 +21,10 @@ FROM target AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY stream_fs stream_fs
-RUN python -m venv /opt/stream-fs && /opt/stream-fs/bin/pip install --no-cache-dir ".[avro]"
+# The page needs one file of plotly's, and none of its Python.
+RUN python -m venv /opt/stream-fs && /opt/stream-fs/bin/pip install --no-cache-dir ".[avro,msk,oauth]" \
+    && /opt/stream-fs/bin/pip uninstall --yes narwhals \
+    && find /opt/stream-fs/lib/python3.11/site-packages/plotly -type f ! -name plotly.min.js -delete
 COPY deploy/precompile.py /precompile/
 RUN /opt/stream-fs/bin/python /precompile/precompile.py
 

@@ -9,7 +9,7 @@ from stream_fs.engine.dataset import Dataset
 from stream_fs.engine.processor import Processor
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import encode
-from stream_fs.methods import METHODS
+from stream_fs.messages.settings import METHODS
 
 ROWS = 1_500
 VARIANTS = [
@@ -52,27 +52,34 @@ def exercise(block: Block, settings: dict[str, object]) -> None:
     restored.measure()
     restored.add(**rows[1])
     restored.clear()
-    lenient = Dataset(**settings | {"tolerance": 0.9})
-    lenient.load_blocks([block])
-    lenient.adopt(lenient.version, block.columns)  # Now there is much to prune.
-    lenient.report()
+    Dataset(**settings).load_blocks([block])
     # One column sets the label, so rows that are equal on it are merged.
     Dataset(**settings | {"window": None, "keep": None, "label_type": None}).add_block(
         Block(block.ids, block.columns, block.columns["city"])
     )
 
 
-def exercise_wide() -> None:
-    """A long reduct and a column of many categories have kernels of their own."""
+def exercise_dependent_rows() -> None:
+    """Rows in time, of repeated entities, have kernels of their own."""
     random = np.random.default_rng(0)
-    columns = {f"x{index}": column for index, column in enumerate(random.random((200, ROWS)))}
+    who = random.integers(0, 100, ROWS)
+    plain = {f"x{index}": column for index, column in enumerate(random.random((10, ROWS)))}
+    tied = {"height": plain["x0"][who], "age": plain["x1"][who], "walk": plain["x2"].cumsum() % 100}
+    for columns in (plain, plain | tied):
+        Dataset().add_block(Block(range(ROWS), columns, who % 2))
+
+
+def exercise_many_categories() -> None:
+    """A column of many categories has kernels of its own."""
+    random = np.random.default_rng(0)
+    columns = {f"x{index}": column for index, column in enumerate(random.random((4, ROWS)))}
     towns = [f"town {number}" for number in random.integers(0, 100, ROWS)]
     block = Block(range(ROWS), columns | {"town": towns}, random.integers(0, 2, ROWS))
-    Dataset(method="partition-distance", columns={"town": {"type": "ignore"}}).add_block(block)
     Dataset(method="multiset").add_block(block)
 
 
 if __name__ == "__main__":
     for method, variant in product(METHODS, VARIANTS):
         exercise(table(), {"method": method} | variant)
-    exercise_wide()
+    exercise_dependent_rows()
+    exercise_many_categories()

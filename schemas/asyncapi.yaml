@@ -79,7 +79,7 @@ components:
         schema: {$ref: event.schema.json}
       bindings:
         kafka:
-          key: {type: string, description: "The dataset's name, which counts if the event has no `dataset`."}
+          key: {type: string, description: "The dataset's name, which counts if the event has no `dataset`. A message with no key is rejected, unless the topic has one partition."}
       examples:
         - payload: {op: add, dataset: loans, id: a17, values: {age: 31, city: Oslo, debt: null}, label: repaid}
         - payload: {op: configure, dataset: loans, settings: {window: 10000}}

@@ -29,3 +29,15 @@ class InputError(StreamFSError, ValueError):
 
 class SnapshotError(StreamFSError):
     """Stored state is damaged, or comes from a newer release."""
+
+
+class NewerStateError(SnapshotError):
+    """Stored state is sound, but only a newer release can read it. It must be left as it is."""
+
+
+class BrokerError(StreamFSError):
+    """Kafka cannot be reached with these settings, or refused a request."""
+
+
+class UnreachableError(BrokerError):
+    """Kafka, or the issuer of its tokens, did not do as asked. Unlike a refusal, this may pass by itself."""

@@ -20,7 +20,7 @@ class ReductSelector(Transformer):
     def __init__(
         self,
         method: str = "predictive",
-        window: int | None = 10_000,
+        window: int | str | None = 10_000,
         if_empty: Literal["all", "none"] = "all",
         **settings: Any,
     ) -> None:
@@ -46,5 +46,6 @@ class ReductSelector(Transformer):
     def transform_one(self, x: dict[Hashable, Any]) -> dict[Hashable, Any]:
         reduct = self.dataset.reduct
         if not reduct and self.if_empty == "all":
-            return dict(x)
+            roles = self.dataset.settings.roles
+            return {key: value for key, value in x.items() if str(key) not in roles}
         return {key: value for key, value in x.items() if str(key) in reduct}

@@ -1,10 +1,12 @@
 """A scikit-learn selector. Needs the `sklearn` extra."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from inspect import Parameter, Signature
 from itertools import chain
 from typing import Any, Literal, Self
 from warnings import warn
 
+import msgspec
 import numpy as np
 import polars as pl
 from scipy.sparse import issparse
@@ -19,11 +21,23 @@ from stream_fs.errors import InputError, SettingsError
 from stream_fs.files.options import TableOptions
 from stream_fs.files.whole import WholeTable, read_table
 from stream_fs.limits import Limits
+from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 from stream_fs.table.classes import FEW_LABELS
 
 #: Sparse input is made dense this many cells at a time.
 _DENSE_CELLS = 2**24
+#: The column that holds the `groups` given to `fit`.
+_GROUPS = "$groups"
+# scikit-learn reads an estimator's parameters from its signature, and wants no default that can change.
+_DEFAULTS = msgspec.structs.asdict(Settings()) | {"columns": None, "if_empty": "none"}
+_SIGNATURE = Signature(
+    [
+        Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
+        Parameter("method", Parameter.POSITIONAL_OR_KEYWORD, default=_DEFAULTS.pop("method")),
+        *(Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in _DEFAULTS.items()),
+    ]
+)
 
 
 class ReductSelector(SelectorMixin, BaseEstimator):
@@ -37,42 +51,18 @@ class ReductSelector(SelectorMixin, BaseEstimator):
     """
 
     def __init__(
-        self,
-        method: str = "predictive",
-        *,
-        window: int | None = None,
-        label_type: str | None = None,
-        radius: float | None = None,
-        tolerance: float | None = None,
-        scale: str = "rank",
-        choice: str = "contrast",
-        hesitancy: float | None = None,
-        cut: float | None = None,
-        agreement: float | None = None,
-        min_gain: float | None = None,
-        columns: Mapping[str, Mapping[str, Any]] | None = None,
-        keep: Sequence[str] | None = None,
-        if_empty: Literal["none", "all"] = "none",
+        self, method: str = "predictive", *, if_empty: Literal["none", "all"] = "none", **settings: Any
     ) -> None:
-        self.method = method
-        self.window = window
-        self.label_type = label_type
-        self.radius = radius
-        self.tolerance = tolerance
-        self.scale = scale
-        self.choice = choice
-        self.hesitancy = hesitancy
-        self.cut = cut
-        self.agreement = agreement
-        self.min_gain = min_gain
-        self.columns = columns
-        self.keep = keep
-        self.if_empty = if_empty
+        given = _SIGNATURE.bind(self, method, if_empty=if_empty, **settings)
+        given.apply_defaults()
+        self.__dict__.update(list(given.arguments.items())[1:])
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Selects from these rows alone."""
+    __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Selects from these rows alone. `groups` says whose each row is, where no column of X does."""
         self.__dict__.pop("dataset_", None)
-        parts = self._read(X, y, first_id=0)
+        parts = self._read(X, y, groups, first_id=0)
         first = next(parts)
         dataset = Dataset(**first.settings)
         self._hold(dataset.load_blocks(part.block for part in chain([first], parts)))
@@ -80,11 +70,11 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         self._doubt_classes(np.asarray(y))
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, groups: Any = None) -> Self:
         """Adds these rows to the earlier ones, and reviews the reduct. `classes` is not needed."""
         if not hasattr(self, "dataset_"):
-            return self.fit(X, y)
-        for part in self._read(X, y, first_id=self.n_samples_seen_):
+            return self.fit(X, y, groups)
+        for part in self._read(X, y, groups, first_id=self.n_samples_seen_):
             if self.dataset_.settings.changed(part.settings) != self.dataset_.settings:
                 self.dataset_.configure(**part.settings)
             self.dataset_.add_block(part.block)
@@ -104,7 +94,7 @@ class ReductSelector(SelectorMixin, BaseEstimator):
             return chosen
         return chosen.to_numpy() if self.support_.any() else np.empty((len(X), 0))
 
-    def _read(self, X: Any, y: Any, first_id: int) -> Iterator[WholeTable]:
+    def _read(self, X: Any, y: Any, groups: Any, first_id: int) -> Iterator[WholeTable]:
         settings = self.get_params()
         if settings.pop("if_empty") not in ("none", "all"):
             raise SettingsError('if_empty must be "none" or "all"')
@@ -114,7 +104,11 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         if X.shape[1] > Limits().columns:
             raise InputError(f"X has {X.shape[1]:,} columns, and the limit is {Limits().columns:,}")
         y = column_or_1d(y, warn=True)
-        check_consistent_length(X, y)
+        if groups is not None:
+            if self.group is not None:
+                raise SettingsError(f"give `groups` or the column {self.group!r} as `group`, and not both")
+            groups = _identities(groups)
+        check_consistent_length(X, y, groups)
         # A frame with no rows is read too, so that the reader refuses it.
         names, count = self._names(), max(1, len(y))
         step = 1 + _DENSE_CELLS // X.shape[1] if issparse(X) else count
@@ -123,6 +117,12 @@ class ReductSelector(SelectorMixin, BaseEstimator):
             frame = _frame(X[rows].toarray() if issparse(X) else X, names)
             part = read_table(frame, TableOptions(unlabelled=True), settings, warn)
             ids = range(first_id, first_id + len(y))[rows]
+            if groups is not None:
+                part.block.columns[_GROUPS] = groups[rows]
+            if groups is not None or (first_id and _GROUPS in self.dataset_.types):
+                # Declared too, so that it is no feature if `group` comes to name another column.
+                columns = (part.settings["columns"] or {}) | {_GROUPS: {"type": "ignore"}}
+                part.settings.update(group=self.group or _GROUPS, columns=columns)
             yield part._replace(block=part.block._replace(ids=ids, labels=y[rows]))
 
     def _names(self) -> list[str]:
@@ -133,7 +133,7 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         self.feature_importances_ = np.array([update.importance.get(name, 0.0) for name in names])
         self.support_ = np.isin(names, update.features)
         if not update.features and self.if_empty == "all":
-            self.support_[:] = True
+            self.support_[:] = [name not in (self.time, self.group) for name in names]
         elif not update.features:
             warn(f'No features were selected: {update.why}. if_empty="all" passes all on.', stacklevel=3)
 
@@ -158,14 +158,22 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
+def _identities(groups: Any) -> np.ndarray:
+    """Integers and dates as text, since a float would merge long ones with their neighbours."""
+    groups = column_or_1d(groups)
+    return groups.astype(str).astype(object) if groups.dtype.kind in "iuM" else groups
+
+
 def _is_frame(X: Any) -> bool:
     return isinstance(X, pl.DataFrame) or (hasattr(X, "iloc") and hasattr(X, "columns"))
 
 
 def _frame(cells: Any, names: list[str]) -> Any:
     """Everything goes through the reader of frames, so that it means what it would to `select`."""
+    if isinstance(cells, pl.DataFrame):
+        return cells.rename(dict(zip(cells.columns, names, strict=True)))
     if not isinstance(cells, np.ndarray):
-        return cells.set_axis(names, axis=1) if hasattr(cells, "iloc") else cells
+        return cells.set_axis(names, axis=1)
     columns = [
         pl.Series(each.tolist(), dtype=pl.Object) if each.dtype == object else each for each in cells.T
     ]

@@ -1,6 +1,7 @@
 """Seeded random event logs, and the obvious way to apply them."""
 
 import random
+from copy import copy
 
 NUMERIC = ("n0", "n1", "n2", "late")
 CATEGORICAL = ("c0", "c1", "c2")
@@ -46,41 +47,115 @@ def random_log(seed, length, ids=40, steps=10, labels=("x", "y", "z", None)):
     return log
 
 
-class NaiveTable:
-    """Rows in a dict, oldest first."""
+def with_times(log, seed, window, wild=False):
+    """Gives rows a time `at`, in seconds: most are recent, some are late, and some have none.
 
-    def __init__(self, window=None):
-        self.window, self.rows, self.skipped = window, {}, 0
+    Unless the times are `wild`, the clock has no cause to doubt one. Wild ones have gaps, and absurd values.
+    """
+    rng, now, told = random.Random(seed), 10**9, 0
+    for event in log:
+        told *= event["op"] != "clear"
+        for row in event.get("events", [event]):
+            if row["op"] not in ("add", "upsert", "modify") or rng.random() < (row["op"] != "add") * 0.6:
+                continue
+            # Early rows may outvote the clock. A `modify` may find no row, and so tell it nothing.
+            is_settled = told >= 10
+            time = now - rng.choice([0, 0, 0, 1, 3, window - 1, window, 2 * window, 11 * window]) * is_settled
+            if rng.random() < 0.05:
+                time = None
+            elif row["op"] == "add" and rng.random() < 0.4:
+                time = now = now + rng.choice([1, 1, 1, 2, window // 2]) * bool(told)
+            if wild and rng.random() < 0.1:
+                now += 5 * window * (rng.random() < 0.1)
+                time = rng.choice([0, now + window, now + 3 * window, 4 * 10**9, 10**30, now * 1000])
+            told += row["op"] == "add" and time is not None
+            row["values"] = row.get("values", {}) | {"at": time}
+    return log
+
+
+class NaiveTable:
+    """Rows in dicts, oldest first. `window` and `wait` are in rows, or with `time` in seconds."""
+
+    def __init__(self, window=None, wait=None, time=None):
+        self.window, self.wait, self.time = window, wait or (window and 10 * window), time
+        #: Those in the window, and those that have left it and wait for a label.
+        self.rows, self.waiting = {}, {}
+        self.skipped = self.late = 0
+        #: The newest time, and when each row's stay began.
+        self.now, self.since = None, {}
 
     def apply(self, event):
         """Returns whether the event was accepted."""
-        before = dict(self.rows), self.skipped
+        before = {name: copy(value) for name, value in vars(self).items()}
         try:
             for inner in event.get("events", [event]):
                 self._apply(inner)
         except KeyError:
-            self.rows, self.skipped = before
+            vars(self).update(before)
             return False
         return True
 
     def _apply(self, event):
         op, key = event["op"], str(event.get("id"))
+        is_held = key in self.rows or key in self.waiting
         if op == "clear":
-            self.rows = {}
-        elif op == "add" or (op == "upsert" and key not in self.rows):
-            self.rows.pop(key, None)
-            self.rows[key] = event.get("values", {}), event.get("label")
-        elif op != "report" and key not in self.rows and (op == "delete" or self.window):
-            self.skipped += 1
-        elif op == "delete":
-            del self.rows[key]
+            self.rows, self.waiting, self.now = {}, {}, None
+        elif op in ("add", "upsert") or (op == "modify" and is_held):
+            self._write(op, key, event)
+        elif op == "delete" and is_held:
+            self._forget(key)
+        elif op == "modify" and not self.window:
+            raise KeyError(key)
         elif op != "report":
-            values, label = self.rows[key]
-            new_label = event.get("label", label)
-            if (label is None) != (new_label is None):
-                del self.rows[key]
-            self.rows[key] = values | event.get("values", {}), new_label
-        for labelled in (True, False):
-            side = [key for key, (_, label) in self.rows.items() if (label is not None) == labelled]
-            for key in side[: -self.window] if self.window else ():
-                del self.rows[key]
+            self.skipped += 1
+        if self.window:
+            self._expire_by_time() if self.time else self._expire_by_count()
+
+    def _forget(self, key):
+        self.rows.pop(key, None)
+        self.waiting.pop(key, None)
+
+    def _write(self, op, key, event):
+        old, was_waiting = self.rows.get(key) or self.waiting.get(key), key in self.waiting
+        values, label = ({}, None) if op == "add" or not old else old
+        row = values, label = values | event.get("values", {}), event.get("label", label)
+        is_relabelled = old and (old[1] is None) != (label is None)
+        if not self.time:
+            is_new = op == "add" or is_relabelled or (was_waiting and op == "upsert")
+        else:
+            time, names_time = values.get(self.time), op == "add" or self.time in event.get("values", {})
+            is_retimed = not old or (names_time and (time is None or time != old[0].get(self.time)))
+            if is_retimed and time is not None:
+                self.now = time if self.now is None else max(self.now, time)
+            if is_new := is_retimed or is_relabelled:
+                self.since[key] = self.now if is_relabelled or time is None else time
+                self.late += not was_waiting and self._has_stayed(key, self._stay(label))
+        if is_new:
+            self._forget(key)
+        (self.waiting if key in self.waiting else self.rows)[key] = row
+
+    def _stay(self, label):
+        return min(self.window, self.wait) if label is None else self.window
+
+    def _has_stayed(self, key, seconds):
+        if self.since[key] is None:  # It came before any time was known.
+            self.since[key] = self.now
+        return self.now is not None and self.now - self.since[key] >= seconds
+
+    def _leave(self, key):
+        if (row := self.rows.pop(key))[1] is None:
+            self.waiting[key] = row
+
+    def _expire_by_time(self):
+        for key, (_, label) in list(self.rows.items()):
+            if self._has_stayed(key, self._stay(label)):
+                self._leave(key)
+        self.waiting = {key: row for key, row in self.waiting.items() if not self._has_stayed(key, self.wait)}
+
+    def _expire_by_count(self):
+        labelled = [key for key, (_, label) in self.rows.items() if label is not None]
+        unlabelled = [key for key, (_, label) in self.rows.items() if label is None]
+        for key in labelled[: -self.window] + unlabelled[: -self._stay(None)]:
+            self._leave(key)
+        while len(self.waiting) + sum(label is None for _, label in self.rows.values()) > self.wait:
+            del self.waiting[next(iter(self.waiting))]

@@ -8,6 +8,7 @@ import stream_fs
 LAYERS = [
     {"errors", "limits", "text", "compiled", "messages"},
     {"table"},
+    {"counting"},
     {"methods"},
     {"engine"},
     {"files", "page"},
@@ -16,8 +17,6 @@ LAYERS = [
     {"cli"},
     {"__init__", "__main__"},
 ]
-# The settings must know the methods' names, and that module imports no method until it is asked for one.
-EXCEPTIONS = {("messages/settings.py", "methods")}
 
 
 def test_imports_follow_the_flow():
@@ -30,4 +29,4 @@ def test_imports_follow_the_flow():
         for other in re.findall(r"(?:from|import) stream_fs(?:\.| import )(\w+)", path.read_text("utf-8")):
             if rank[other] > rank[own]:
                 backward.add((relative.as_posix(), other))
-    assert backward == EXCEPTIONS
+    assert backward == set()

@@ -7,7 +7,7 @@ import pytest
 from stream_fs import Dataset
 from stream_fs.messages.codec import encode
 from stream_fs.messages.schemas import schema_files
-from tests.streams import COLUMNS, random_log
+from tests.streams import COLUMNS, random_log, with_times
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 
@@ -24,7 +24,8 @@ def test_the_published_schemas_are_current(name, text):
 def test_real_events_and_updates_meet_the_schemas():
     log = [
         {"op": "configure", "settings": {"window": 9, "columns": COLUMNS}},
-        *random_log(0, 60),
+        {"op": "configure", "settings": {"time": "at", "window": "9s", "wait": "1.5m"}},
+        *with_times(random_log(0, 60), 0, 9),
         {"op": "drop"},
     ]
     for event in log:
@@ -38,6 +39,7 @@ def test_real_events_and_updates_meet_the_schemas():
     [
         {"op": "add", "id": 1, "values": {"a": []}},
         {"op": "configure", "settings": {"method": "best"}},
+        {"op": "configure", "settings": {"time": "at", "window": "a week"}},
         {"op": "delete"},
     ],
 )

@@ -29,8 +29,9 @@ def _described(race):
 @click.option("--chart", type=click.Path(dir_okay=False), help="Write the chart to this SVG file.")
 @click.option("--patience", default=120, help="Skip a slow method's growth if it looks to take more seconds.")
 @click.option("--width", "widths", multiple=True, default=growth.COLUMNS, help="A number of columns to time.")
-@click.option("--method", "methods", multiple=True, default=METHODS, help="A method to time at each width.")
-def main(data, only, chart, patience, widths, methods):
+@click.option("--method", "methods", multiple=True, default=METHODS, help="A method whose growth to time.")
+@click.option("--table", "tables", multiple=True, type=click.Choice([*growth.SHAPES | growth.WIDE_SHAPES]))
+def main(data, only, chart, patience, widths, methods, tables):
     races = []
     with one_core():
         for name in (name for name in RACES if name in only or not only):
@@ -47,12 +48,11 @@ def main(data, only, chart, patience, widths, methods):
     if "rows" in only or not only:
         with one_core():
             headers = "method", "table", "10,000 rows", "100,000", "1,000,000"
-            _print(growth.with_rows(growth.QUICK_METHODS), *headers)
-            _print(growth.with_rows(growth.SLOW_METHODS, patience), *headers)
+            _print(growth.with_rows(methods, tables, patience), *headers)
     if "columns" in only or not only:
         with one_core():
             headers = (f"{width:,} columns" for width in widths)
-            _print(growth.with_columns(methods, widths), "method", "table", *headers)
+            _print(growth.with_columns(methods, tables, widths), "method", "table", *headers)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from benchmarks.speed.numpy_peer import NumpyPeer
 from benchmarks.speed.timing import Race, seconds
 from benchmarks.speed.workloads import adds_of, block_of, planted
 from stream_fs import Dataset
-from stream_fs.methods.pairwise.totals import BASE, values
+from stream_fs.counting.totals import BASE, values
 
 FEATURES = 40
 #: Ours is timed in runs of this many events, between which the peer takes this many turns.
@@ -26,16 +26,16 @@ TARGETS = {
 
 def _peer_of(dataset, method):
     """On the same integers, reduct and estimates."""
-    tracker, table = dataset._reviewer.method, dataset._table
+    held, table = dataset._reviewer.method, dataset._table
     grid = table.grid(table.slots()).astype(np.int32)
     if method == "multiset":
-        grid, parameters = np.minimum(grid * tracker.bins // 10_000, tracker.bins - 1), {}
+        grid, parameters = np.minimum(grid * held.bins // 10_000, held.bins - 1), {}
     else:
-        formula = tracker.formula
-        parameters = {name: np.array(numbers, np.float32) for name, numbers in tracker.estimates.items()}
+        formula = held.formula
+        parameters = {name: np.array(numbers, np.float32) for name, numbers in held.estimates.items()}
         parameters["radius"] = getattr(formula, "radius", None)
         parameters["cut"] = 1 - getattr(formula, "widest_gap", 0) / formula.unit
-    return NumpyPeer(method, grid, table.label_codes[table.slots()], tracker.order, parameters)
+    return NumpyPeer(method, grid, table.label_codes[table.slots()], held.order, parameters)
 
 
 def _check_peer(method):
@@ -50,8 +50,8 @@ def _check_peer(method):
 
 
 def _check_totals(dataset):
-    tracker = dataset._reviewer.method
-    kept = tracker.describe(values(tracker.standing()[BASE]), len(dataset.reduct))
+    held = dataset._reviewer.method
+    kept = held.describe(values(held.counter.tracked()[BASE]), len(dataset.reduct))
     assert dataset.reduct and kept == dataset.measure(dataset.reduct)
 
 

@@ -1,6 +1,5 @@
 """How the cost of an event grows with the table, and how much memory the table takes."""
 
-import math
 import multiprocessing
 import re
 import sys
@@ -101,21 +100,24 @@ def _next_seconds(smaller, larger):
     return larger.whole_case * (100 if larger.event > 2 * smaller.event else 20)
 
 
-def with_rows(methods, patience=math.inf):
-    for method in methods:
-        for case, shape in SHAPES.items():
-            # This run is not counted: compiling takes time and memory.
-            _in_fresh_process(method, ROWS[0], **shape)
-            costs = []
-            for rows in ROWS:
-                if len(costs) > 1 and _next_seconds(*costs[-2:]) > patience:
-                    break
-                costs.append(_in_fresh_process(method, rows, **shape))
-            yield method, case, *_cells(costs), *["not run"] * (len(ROWS) - len(costs))
+def _cases(methods, shapes, tables):
+    return product(methods, [(case, shape) for case, shape in shapes.items() if case in tables or not tables])
 
 
-def with_columns(methods, widths):
-    for method, (case, shape) in product(methods, WIDE_SHAPES.items()):
+def with_rows(methods, tables, patience):
+    for method, (case, shape) in _cases(methods, SHAPES, tables):
+        # This run is not counted: compiling takes time and memory.
+        _in_fresh_process(method, ROWS[0], **shape)
+        costs = []
+        for rows in ROWS:
+            if method in SLOW_METHODS and len(costs) > 1 and _next_seconds(*costs[-2:]) > patience:
+                break
+            costs.append(_in_fresh_process(method, rows, **shape))
+        yield method, case, *_cells(costs), *["not run"] * (len(ROWS) - len(costs))
+
+
+def with_columns(methods, tables, widths):
+    for method, (case, shape) in _cases(methods, WIDE_SHAPES, tables):
         # This run is not counted: compiling takes time and memory.
         _in_fresh_process(method, ROWS[0], COLUMNS[1], **shape)
         costs = [

@@ -1,10 +1,8 @@
 """Decoded values as the cells and ids that events carry."""
 
-import re
 from base64 import b64encode
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import time
 from decimal import Decimal
 from typing import Any
 
@@ -12,8 +10,7 @@ import msgspec
 
 from stream_fs.bridge.logical_types import EXACT, seconds
 from stream_fs.errors import EventError
-
-_ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:Z|([T ]\d\d:\d\d.{0,24}))?")
+from stream_fs.messages.cells import moment_in, number_of
 
 
 def cell(value: Any) -> Any:
@@ -24,17 +21,12 @@ def cell(value: Any) -> Any:
     if kind is int:
         return value if abs(value) < 2**63 else float(value)
     if kind is str:
-        if stamp := _ISO_DATE.fullmatch(value):
-            with suppress(ValueError):
-                return seconds(datetime.fromisoformat(stamp[1] + (stamp[2] or "")))
-        return value
-    if kind is Decimal:
-        return float(value)
-    if isinstance(value, date | time):
+        # Other text is left to the engine, which knows what was declared of its column.
+        return moment if value[4:5] == "-" and (moment := moment_in(value)) is not None else value
+    if isinstance(value, time):
         return seconds(value)
-    if kind is timedelta:
-        return value.total_seconds()
-    return _text(value)
+    number = number_of(value)
+    return _text(value) if number is None else number
 
 
 def row_id(key: Any) -> str:

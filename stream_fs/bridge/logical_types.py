@@ -19,6 +19,15 @@ _MAX_DECIMAL_BYTES = 2**16
 _MAX_SCALE = 20_000
 _DAY = 86_400
 _MONTH = _DAY * 365.25 / 12
+# The calendar repeats every 400 years, which lets Python's read any year.
+_CYCLE_YEARS, _CYCLE_SECONDS = 400, 146_097 * _DAY
+# Debezium writes an infinite date as a day past PostgreSQL's last, and a timestamp near the end of 64 bits.
+_LAST_SECOND = 2_145_100_000 * _DAY
+_LAST_COUNT = 2**63 - 10**9
+INFINITIES = {"infinity": math.inf, "-infinity": -math.inf}
+_SPECIAL_VALUES = {"POSITIVE_INFINITY": math.inf, "NEGATIVE_INFINITY": -math.inf}
+_YEAR = re.compile(r"[+-]?\d+")
+_DURATION = {"years": 12 * _MONTH, "months": _MONTH, "days": _DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 _PER_SECOND = {
     "org.apache.kafka.connect.data.Time": 10**3,
     "org.apache.kafka.connect.data.Timestamp": 10**3,
@@ -53,26 +62,66 @@ def seconds(moment: date | time) -> float:
     return seconds_of(moment) % _DAY if isinstance(moment, time) else seconds_of(moment)
 
 
+def _finite_or_not(moment: float) -> float:
+    return moment if abs(moment) < _LAST_SECOND else math.copysign(math.inf, moment)
+
+
+def date_seconds(days: int) -> float:
+    return _finite_or_not(int(days) * _DAY)
+
+
+def _count_seconds(count: int, per_second: int) -> float:
+    return count / per_second if abs(count) < _LAST_COUNT else math.copysign(math.inf, count)
+
+
 def _instant(text: str) -> float:
-    # PostgreSQL has infinite timestamps, and years past the 9999 that Python can hold.
-    if text == "infinity" or text.startswith("+"):
-        return math.inf
-    if text.startswith(("-", "0000")):
-        return -math.inf
-    return seconds(datetime.fromisoformat(text.removesuffix("Z")))
+    if text in INFINITIES:
+        return INFINITIES[text]
+    if not (year := _YEAR.match(text)):
+        raise ValueError("not a date")
+    cycles, rest = divmod(int(year[0]) - 1800, _CYCLE_YEARS)
+    shifted = datetime.fromisoformat(f"{1800 + rest}{text[year.end() :].removesuffix('Z')}")
+    return _finite_or_not(seconds(shifted) + cycles * _CYCLE_SECONDS)
 
 
 def _interval(text: str) -> float:
     if not (parts := _INTERVAL.fullmatch(text)):
         raise ValueError("not an interval")
-    units = (12 * _MONTH, _MONTH, _DAY, 3600, 60, 1)
-    return sum(float(part) * unit for part, unit in zip(parts.groups(), units, strict=True))
+    return sum(float(part) * unit for part, unit in zip(parts.groups(), _DURATION.values(), strict=True))
 
 
+def _structured(parts: dict[str, Any]) -> float | None:
+    """Any date, time or duration of `time.precision.mode=structured`."""
+    if special := parts.get("specialValue"):
+        return _SPECIAL_VALUES[special]
+    units = _DURATION | {"hour": 3600, "minute": 60, "second": 1, "offsetSeconds": -1}
+    total = sum((parts.get(name) or 0) * unit for name, unit in units.items())
+    if "year" in parts:
+        if not (parts["month"] and parts["day"]):
+            return None  # MySQL's zero date.
+        total += _instant(f"{parts['year']}-{parts['month']:02}-01") + (parts["day"] - 1) * _DAY
+    elif "offsetSeconds" in parts:
+        total %= _DAY
+    return total + (parts.get("nanos") or 0) / 10**9
+
+
+_STRUCTURED_FIELDS = {
+    "Date": "year month day specialValue",
+    "Time": "hour minute second nanos precision",
+    "ZonedTime": "hour minute second nanos offsetSeconds precision",
+    "Timestamp": "year month day hour minute second nanos specialValue precision",
+    "ZonedTimestamp": "year month day hour minute second nanos offsetSeconds zoneId specialValue precision",
+    "Duration": "years months days hours minutes seconds nanos precision",
+}
+_BY_FIELDS: dict[frozenset[str], Convert] = {
+    frozenset(("scale", "value")): variable_decimal,
+    **{frozenset(names.split()): _structured for names in _STRUCTURED_FIELDS.values()},
+}
 _CONVERTERS: dict[str, Convert] = {
-    **{name: lambda count, unit=unit: count / unit for name, unit in _PER_SECOND.items()},
-    "org.apache.kafka.connect.data.Date": lambda days: int(days) * _DAY,
-    "io.debezium.time.Date": lambda days: int(days) * _DAY,
+    **{name: partial(_count_seconds, per_second=unit) for name, unit in _PER_SECOND.items()},
+    **{f"io.debezium.time.Structured{kind}": _structured for kind in _STRUCTURED_FIELDS},
+    "org.apache.kafka.connect.data.Date": date_seconds,
+    "io.debezium.time.Date": date_seconds,
     "io.debezium.time.IsoDate": _instant,
     "io.debezium.time.IsoTimestamp": _instant,
     "io.debezium.time.ZonedTimestamp": _instant,
@@ -82,6 +131,13 @@ _CONVERTERS: dict[str, Convert] = {
     "io.debezium.time.Interval": _interval,
     "io.debezium.data.VariableScaleDecimal": variable_decimal,
 }
+
+
+def read_without_schema(row: dict[str, Any]) -> None:
+    """Converts the values that their fields tell apart."""
+    for name, value in row.items():
+        if type(value) is dict and (convert := _BY_FIELDS.get(frozenset(value))):
+            row[name] = convert(value)
 
 
 def for_name(name: str | None, parameters: dict[str, str]) -> Convert | None:

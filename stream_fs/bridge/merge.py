@@ -85,7 +85,7 @@ class Merge:
             _, rank, partition = heapq.heappop(heads)
             queue = self._queues[partition]
             record = queue.popleft()
-            messages.append(Message(record.topic, record.partition, record.offset, record.key, record.value))
+            messages.append(Message.of(record))
             size += len(record.value or b"")
             if queue:
                 heapq.heappush(heads, (queue[0].timestamp, rank, partition))

@@ -1,10 +1,12 @@
 """What a bridge is asked to do."""
 
+from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from stream_fs.errors import StreamFSError
 from stream_fs.limits import MAX_NAME_LENGTH
+from stream_fs.messages.settings import ROLES
 
 FORMATS = ("debezium", "rows", "events")
 Role = Literal["add", "modify", "delete"]
@@ -22,6 +24,7 @@ class Plan:
     modifications: tuple[str, ...] = ()
     deletions: tuple[str, ...] = ()
     label: str | None = None
+    former_labels: tuple[str, ...] = ()
     id_columns: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
     decimals: dict[str, int] = field(default_factory=dict)
@@ -35,14 +38,33 @@ class Plan:
             raise BridgeError(f"a dataset's name has 1 to {MAX_NAME_LENGTH:,} characters")
         if len(self.roles) < len(self.topics + self.modifications + self.deletions):
             raise BridgeError("a topic is named twice")
-        if self.format == "events" and (self.label or self.id_columns):
+        if self.format == "events" and (self.label or self.former_labels or self.id_columns):
             raise BridgeError(
                 "events carry their own label and id, so --label and --id are for the other formats"
             )
         if self.format != "events" and not self.label:
             raise BridgeError(f"--format {self.format} needs --label, the column to explain")
+        for role in ROLES:
+            if self.label and self.settings.get(role) == self.label:
+                raise BridgeError(f"column {self.label!r} cannot be both the label and the {role}")
         if self.format == "debezium" and self.has_side_topics:
             raise BridgeError("a Debezium topic carries its own modifications and deletions")
+
+    def label_in(self, row: Container[str]) -> str | None:
+        """The label column's name in this row."""
+        if self.label in row:
+            return self.label
+        return next((name for name in self.former_labels if name in row), None)
+
+    def settings_without(self, columns: Collection[str]) -> dict[str, Any]:
+        """The settings, with these columns ignored and not kept."""
+        settings = dict(self.settings)
+        if columns:
+            ignored = {name: {"type": "ignore"} for name in sorted(columns)}
+            settings["columns"] = (settings.get("columns") or {}) | ignored
+        if settings.get("keep"):
+            settings["keep"] = [name for name in settings["keep"] if name not in columns]
+        return settings
 
     @property
     def roles(self) -> dict[str, Role]:

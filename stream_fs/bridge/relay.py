@@ -3,6 +3,8 @@
 import asyncio
 import re
 import signal
+import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
@@ -11,25 +13,27 @@ from uuid import uuid4
 import structlog
 import xxhash
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka import errors as kafka_errors
 
+from stream_fs.bridge import sources
 from stream_fs.bridge.decoding import Decoder
 from stream_fs.bridge.merge import Merge
 from stream_fs.bridge.plan import BridgeError, Plan
 from stream_fs.bridge.translator import Step, Translator
 from stream_fs.bridge.waiting import RECORD_OVERHEAD
 from stream_fs.kafka import topics
+from stream_fs.kafka.admin import administer, patiently
+from stream_fs.kafka.async_clients import consuming
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.dead_letters import dead_letter
 from stream_fs.kafka.fencing import fence
-from stream_fs.kafka.reader import consuming, reading
+from stream_fs.kafka.reader import reading
 from stream_fs.kafka.retry import keep_trying
+from stream_fs.kafka.safety import make_safe
 from stream_fs.kafka.transactions import Output, Transactions
 
 log = structlog.get_logger()
 
 _WRITER = b"writer"
-_METADATA_MS = 10_000
 _STATE_CONFIG = {**topics.STATE_CONFIG, "max.message.bytes": topics.MAX_RECORD_BYTES}
 
 
@@ -60,36 +64,27 @@ class Relay:
     async def _persist(self) -> None:
         """Whatever fails, the stored state is sound, so every recovery is a fresh start from it."""
         while True:
-            await keep_trying(self._attempt)
-
-    async def _attempt(self) -> None:
-        try:
-            await self._session()
-        except kafka_errors.OffsetOutOfRangeError:
-            raise BridgeError(
-                "messages expired before the bridge read them, or a topic was made anew; "
-                "--start-over clears the dataset and reads what is left"
-            ) from None
+            await keep_trying(self._session)
 
     async def _session(self) -> None:
         """Returns when a source topic has gained partitions."""
-        partitions = await asyncio.to_thread(self._prepare_topics)
+        source_topics = await asyncio.to_thread(self._prepare_topics)
         await self._give_way()
         # 1. Fence first. An earlier run's last transaction is then settled, and it can commit no other.
         async with (
             fence(self._connection, self._name, self._name) as transactions,
-            consuming(
-                self._connection,
-                metadata_max_age_ms=_METADATA_MS,
-                fetch_max_wait_ms=50,
-                max_partition_fetch_bytes=2**22,
-            ) as consumer,
+            consuming(self._connection, fetch_max_wait_ms=50, max_partition_fetch_bytes=2**22) as consumer,
         ):
             # 2. Restore the state, and with it the offsets.
-            translator = await self._restore()
+            stored, last_commit = await self._read_state(transactions)
+            translator = self._restore(stored)
+            self._sources = sources.Sources(source_topics, consumer, translator.progress)
+            partitions = self._sources.partitions
             merge = Merge(consumer, partitions)
-            for partition in partitions:
-                await merge.seek(partition, translator.progress.cursor(*partition).next)
+            for partition, offset in (
+                await self._sources.resume(stored.get(sources.KEY), last_commit)
+            ).items():
+                await merge.seek(partition, offset)
             await self._commit(transactions, translator, translator.translate([]))
             self._start_over, self._has_written = False, True
             log.info(
@@ -99,57 +94,58 @@ class Relay:
             while not _has_grown(consumer, partitions):
                 # 3. Translate some messages. This may wait for the Schema Registry.
                 messages = await merge.next()
-                if not messages and not await _skip_markers(merge, translator):
+                if not messages and not await _skip_markers(merge, translator) and not self._sources.is_due():
+                    self._sources.advance({})
                     continue
                 step = await asyncio.to_thread(translator.translate, messages)
+                self._sources.advance(Counter(TopicPartition(m.topic, m.partition) for m in messages))
                 # 4. Store all that came of them, or nothing.
                 await self._commit(transactions, translator, step)
                 for partition in step.rewound:
                     await merge.seek(TopicPartition(*partition), translator.progress.cursor(*partition).next)
 
-    def _prepare_topics(self) -> list[TopicPartition]:
-        connection, partitions = self._connection, []
+    def _prepare_topics(self) -> list[topics.Topic]:
+        """Returns the sources."""
+        connection = self._connection
         own = [connection.topic(topics.EVENTS), connection.topic(topics.DEAD_LETTERS), self._name]
-        with topics.administer(connection) as admin:
+        with administer(connection) as admin:
             for topic in self._plan.roles:
                 if topic in own:
                     raise BridgeError(f"the bridge writes to {topic}, so it cannot read it too")
-                if (count := topics.count_partitions(admin, topic)) is None:
-                    nearest = get_close_matches(topic, admin.list_topics(), n=1)
+                if topics.count_partitions(admin, topic) is None:
+                    nearest = get_close_matches(topic, patiently(admin, admin.list_topics), n=1)
                     raise BridgeError(
                         f"there is no topic {topic}" + "".join(f"; try {name}" for name in nearest)
                     )
-                partitions += [TopicPartition(topic, number) for number in range(count)]
             self._state = topics.ensure_topic(admin, self._name, 1, _STATE_CONFIG)
-        self._state.require_policy("compact")
-        self._outputs = topics.ensure_topics(connection, [topics.EVENTS, topics.DEAD_LETTERS])
-        return partitions
+            make_safe(admin, self._state, "compact")
+            self._outputs = topics.ensure_topics(connection, [topics.EVENTS, topics.DEAD_LETTERS])
+            self._homes = topics.count_homes(connection, self._outputs[topics.EVENTS])
+            return [topics.describe_topic(admin, topic) for topic in self._plan.roles]
 
     async def _give_way(self) -> None:
         """Kafka fences a slow bridge and a replaced one alike. Only the first may take its place back."""
         if self._has_written:
             async with reading(self._connection) as reader:
-                last = await reader.newest(TopicPartition(self._name, 0), _WRITER, wait=False)
+                last = await reader.newest(TopicPartition(self._name, 0), _WRITER)
             if last and last.value != self._token:
                 raise BridgeError("another bridge with this dataset and format has taken over")
 
-    async def _restore(self) -> Translator:
-        stored: dict[bytes, bytes] = {}
+    async def _read_state(self, transactions: Transactions) -> tuple[dict[bytes, bytes], float]:
+        """The stored records, and when the last of them was written."""
         partition = TopicPartition(self._name, 0)
+        end = await transactions.end_of(partition)
         async with reading(self._connection) as reader:
-            async for records in reader.between(partition, *await reader.bounds(partition)):
-                for record in records:
-                    stored.pop(record.key, None)
-                    if record.value is not None:
-                        stored[record.key] = record.value
+            last = await reader.newest(partition, before=end)
+            return await reader.latest(partition, end), last.timestamp / 1000 if last else time.time()
+
+    def _restore(self, stored: dict[bytes, bytes]) -> Translator:
         events = self._outputs[topics.EVENTS]
         room = min(events.room - len(self._plan.dataset.encode()), self._state.room - RECORD_OVERHEAD)
         translator = Translator(self._plan, self._decoder, stored, room, self._start_over)
         # Chosen once: events on two partitions would lose their order if the topic grew.
-        if translator.progress.output_partition is None:
-            translator.progress.output_partition = topics.home_partition(
-                self._plan.dataset, events.partitions
-            )
+        if translator.progress.output_partition not in range(events.partitions):
+            translator.progress.output_partition = topics.home_partition(self._plan.dataset, self._homes)
         return translator
 
     async def _commit(self, transactions: Transactions, translator: Translator, step: Step) -> None:
@@ -176,6 +172,7 @@ class Relay:
             yield dead_letter(self._outputs[topics.DEAD_LETTERS], message, dataset, cause)
         for key, value in step.changes.items():
             yield Output(self._name, 0, key, value)
+        yield Output(self._name, 0, sources.KEY, self._sources.record())
         yield Output(self._name, 0, _WRITER, self._token)
 
 

@@ -16,7 +16,8 @@ from stream_fs.bridge.truncates import Truncates
 from stream_fs.bridge.waiting import WaitingRoom
 from stream_fs.errors import EventError
 from stream_fs.messages.codec import encode
-from stream_fs.messages.events import Clear, Configure, Event
+from stream_fs.messages.events import Clear, Configure, Event, put_time
+from stream_fs.messages.settings import RECORD_TIME
 
 _PROGRESS = b"progress"
 # What a conversion raises on a value of the wrong shape. Their own messages may quote a cell.
@@ -50,6 +51,9 @@ class Translator:
         try:
             self.progress = self._restore(stored.get(_PROGRESS), start_over)
             self.waiting = WaitingRoom(stored, plan.hold, plan.remember, room)
+            self._columns = Columns(plan, self.progress)
+            self._truncates = Truncates(self.progress, plan.ids_name_topic)
+            self._debezium = DebeziumFormat(plan, self.progress, self._columns, self._truncates, stored)
         except ValueError as error:
             raise BridgeError(f"the bridge's stored state is damaged: {error}") from None
         if start_over:
@@ -64,11 +68,10 @@ class Translator:
             settings := msgspec.json.encode(plan.settings, order="sorted").decode()
         ) != self.progress.settings:
             self.progress.settings = settings
-            self._opening += [Configure(settings=plan.settings)] if plan.settings else []
+            if plan.settings:
+                self._opening.append(Configure(settings=plan.settings_without(self.progress.ignored)))
+        self._opening += self._debezium.take_table_events()
 
-        self._columns = Columns(plan, self.progress)
-        self._truncates = Truncates(self.progress, plan.ids_name_topic)
-        self._debezium = DebeziumFormat(plan, self.progress, self._columns, self._truncates)
         formats: dict[str, DebeziumFormat | RowsFormat | EventsFormat] = {
             "debezium": self._debezium,
             "rows": RowsFormat(plan, self._columns),
@@ -86,24 +89,37 @@ class Translator:
             if (message.topic, message.partition) in step.rewound:
                 continue
             cursor = self.progress.cursor(message.topic, message.partition)
-            try:
-                step.events += self._translate(message)
-                self.progress.understood = True
-            except (EventError, RecursionError, *_MISFITS) as error:
-                if isinstance(error, NeedsRegistryError) and not self.progress.understood:
-                    raise BridgeError(f"topic {message.topic}: {error}") from None
-                if message.offset >= cursor.reached:
-                    step.rejections.append(Rejection(message, _cause(error)))
+            events, causes = self._attempt(message)
+            step.events += [*map(self._encode, self._debezium.take_table_events()), *events]
+            if message.offset >= cursor.reached:
+                step.rejections += [Rejection(message, cause) for cause in causes]
             cursor.next = message.offset + 1
             cursor.reached = max(cursor.reached, cursor.next)
         step.warnings = [warning for warning in self._doubts() if warning not in self._warned]
         self._warned.update(step.warnings)
-        step.changes = self.waiting.take_changes() | {_PROGRESS: msgspec.msgpack.encode(self.progress)}
+        step.changes = self.waiting.take_changes() | self._debezium.take_changes()
+        step.changes[_PROGRESS] = msgspec.msgpack.encode(self.progress)
         return step
+
+    def _attempt(self, message: Message) -> tuple[list[bytes], list[str]]:
+        """A message's events, and the causes of its dead letters."""
+        self._debezium.losses = []
+        try:
+            events = self._translate(message)
+        except (EventError, RecursionError, *_MISFITS) as error:
+            if isinstance(error, NeedsRegistryError) and not self.progress.understood:
+                raise BridgeError(f"topic {message.topic}: {error}") from None
+            return [], [_cause(error)]
+        self.progress.understood = True
+        return events, self._debezium.losses
 
     def _translate(self, message: Message) -> list[bytes]:
         document = self._decoder.value(message.value)
-        events = self._format.events(message, self._decoder.key(message.key), document)
+        key = self._decoder.key(message.key, may_be_long=self._plan.format != "debezium")
+        events = self._format.events(message, key, document)
+        if self._plan.settings.get("time") == RECORD_TIME:
+            for event in events:
+                put_time(event, message.timestamp)
         # Encoded first, so that a row that is refused does not count as having arrived.
         encoded = [self._encode(event) for event in events]
         if not self._plan.holds:
@@ -125,10 +141,13 @@ class Translator:
         if msgspec.msgpack.decode(record, type=_Version).format > FORMAT_VERSION:
             raise BridgeError("the bridge's stored state comes from a newer release of stream-fs")
         progress = msgspec.msgpack.decode(record, type=Progress)
+        progress.upgrade()
+        if progress.understood and progress.reading.get("--label") in self._plan.former_labels:
+            progress.reading["--label"] = self._plan.label
         if start_over or not progress.understood:
             # If every message was rejected, other options are a correction, and deserve the same messages.
             if start_over or progress.reading != reading:
-                return Progress(reading=reading, output_partition=progress.output_partition)
+                return progress.afresh(reading)
         elif changed := [name for name in reading if progress.reading.get(name) != reading[name]]:
             raise BridgeError(
                 f"{changed[0]} differs from this bridge's earlier runs; "
@@ -138,17 +157,17 @@ class Translator:
 
     def _doubts(self) -> list[str]:
         plan, columns = self._plan, self._columns.seen_without_label
-        doubts = [
-            f"column {name!r} may be a decimal sent without its schema; if so, name it with --base64-decimal"
-            for name in sorted(self._debezium.unread_decimals)
-        ]
+        doubts = []
         if columns and not (self.progress.label_seen or plan.label_added_later or plan.modifications):
             nearest = ", ".join(map(repr, get_close_matches(plan.label or "", columns, cutoff=0)))
             doubt = f"no row so far has the label column {plan.label!r} (the nearest names are {nearest})"
             if plan.format == "debezium":
-                raise BridgeError(f"{doubt}; if the table gained it later, say --label-added-later")
+                raise BridgeError(
+                    f"{doubt}; if the table gained it later, say --label-added-later, "
+                    "or if it had another name, --label-was"
+                )
             doubts.append(doubt)
-        return doubts
+        return doubts + self._debezium.take_doubts()
 
 
 def _cause(error: Exception) -> str:

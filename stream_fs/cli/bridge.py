@@ -1,6 +1,7 @@
 """`stream-fs bridge`."""
 
 import asyncio
+import re
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from stream_fs.kafka.connection import Connection
 
 def _scales(declared: tuple[str, ...]) -> dict[str, int]:
     parts = [text.rpartition("=") for text in declared]
-    if not all(name and scale.isdecimal() and len(scale) < 4 for name, _, scale in parts):
+    if not all(name and re.fullmatch(r"-?\d{1,3}", scale) for name, _, scale in parts):
         raise BridgeError("--base64-decimal takes a column and its digits after the point, such as price=2")
     return {name: int(scale) for name, _, scale in parts}
 
@@ -29,6 +30,7 @@ def _scales(declared: tuple[str, ...]) -> dict[str, int]:
     help="Change events, plain rows where a tombstone deletes, or stream-fs events on separate topics.",
 )
 @click.option("--label", metavar="COLUMN", help="The label column, for debezium and rows.")
+@repeatable("--label-was", "A name that the label column had before.")
 @repeatable("--id", "A column that identifies the row, in place of the message's key.")
 @repeatable("--modifications", "A topic of changed cells or late labels.", "TOPIC")
 @repeatable("--deletions", "A topic of rows to delete.", "TOPIC")
@@ -44,7 +46,7 @@ def _scales(declared: tuple[str, ...]) -> dict[str, int]:
     type=click.IntRange(1),
     default=Plan.remember,
     show_default=True,
-    help="How many of the newest ids to remember as having arrived.",
+    help="How many of the newest ids to remember as having arrived, or as belonging to a key.",
 )
 @click.option("--schema-registry", metavar="URL", help="Read Avro with this registry's schemas.")
 @repeatable("--base64-decimal", "A decimal column in JSON that has no schema.", "COLUMN=SCALE")
@@ -60,6 +62,7 @@ def _scales(declared: tuple[str, ...]) -> dict[str, int]:
 def command(
     connection: Connection,
     id: tuple[str, ...],
+    label_was: tuple[str, ...],
     base64_decimal: tuple[str, ...],
     schema_registry: str | None,
     start_over: bool,
@@ -70,7 +73,7 @@ def command(
     from stream_fs.bridge.relay import Relay
     from stream_fs.kafka.logs import log_as_json
 
-    plan = Plan(id_columns=id, decimals=_scales(base64_decimal), **choices)
+    plan = Plan(id_columns=id, former_labels=label_was, decimals=_scales(base64_decimal), **choices)
     decoder = Decoder()
     if schema_registry:
         try:

@@ -15,10 +15,16 @@ from stream_fs.files.options import TableOptions
 @repeatable("--feature", "A feature of the subset to grade, in place of the method's reduct.")
 @click.option("--folds", type=click.IntRange(2, 1000), default=5, help="Folds of the cross-validation.")
 @click.option(
+    "--split",
+    type=click.Choice(["auto", "random", "time", "group"]),
+    default="auto",
+    help="How to hold rows out. auto splits by time, by group or by both when the table calls for it.",
+)
+@click.option(
     "--sample",
     type=click.IntRange(10, 50_000),
     default=5000,
-    help="The most rows for a classifier to learn from or be tested on, and for blocks. Selection uses all.",
+    help="The most rows for a model to learn from or be tested on, and for blocks. Selection uses all.",
 )
 @click.option("--bins", type=click.IntRange(2, 1000), default=5, help="Bins for numbers, in blocks.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Decides the folds and the samples.")
@@ -31,11 +37,12 @@ def command(
     table: TableOptions,
     settings: dict[str, Any],
     as_json: bool,
-    **trial: int,
+    **trial: Any,
 ) -> None:
     """Compare a subset or a method with all features, on held-out rows.
 
-    Gives the cross-validated accuracy of four classifiers, and six measures of decision performance.
+    Gives the accuracy, AUC and average precision of five models, or R² and MAE for a numeric label,
+    and six measures of decision performance.
     Without --feature, the method selects inside each fold.
     """
     if not find_spec("sklearn"):

@@ -80,10 +80,6 @@ def _types(rows: "Block", settings: Mapping[str, Any]) -> dict[str, str]:
     """As the engine infers them. With no labels it has nothing to select."""
     from stream_fs.engine.dataset import Dataset
 
-    declared = Settings().changed(settings).columns
-    inferred = Dataset()
+    given, inferred = Settings().changed(settings), Dataset()
     inferred.load_blocks([rows._replace(labels=None)])
-    return {
-        name: (name in declared and declared[name].declared_type) or kind
-        for name, kind in inferred.types.items()
-    }
+    return {name: given.column_type(name) or kind for name, kind in inferred.types.items()}

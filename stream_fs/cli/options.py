@@ -11,9 +11,10 @@ import msgspec
 from msgspec import inspect
 
 from stream_fs.errors import SettingsError
-from stream_fs.files.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TableOptions
+from stream_fs.files.options import FORMATS, TableOptions
 from stream_fs.limits import MAX_NAME_LENGTH
-from stream_fs.messages.settings import Settings
+from stream_fs.messages.cells import DATE_ORDERS, DECIMAL_MARKS
+from stream_fs.messages.settings import EXTENTS, ROLES, Settings
 
 Command = Callable[..., Any]
 
@@ -23,6 +24,23 @@ class _Text(click.types.StringParamType):
     envvar_list_splitter = ","
 
 
+class _Extent(click.ParamType):
+    """The settings say what is wrong with one that is misspelled."""
+
+    name = "N|DURATION"
+
+    def convert(self, value: Any, option: click.Parameter | None, context: click.Context | None) -> Any:
+        try:
+            return int(value)
+        except ValueError:
+            return value
+
+
+_FLAG_TYPES: dict[type, click.ParamType] = {
+    inspect.IntType: click.INT,
+    inspect.FloatType: click.FLOAT,
+    inspect.StrType: click.STRING,
+}
 _TYPE_FLAGS = {
     "numeric": "Treat this column as numbers.",
     "categorical": "Treat this column as categories.",
@@ -45,11 +63,14 @@ def _scalar_flags() -> dict[str, Command]:
         if isinstance(kind, inspect.UnionType):
             kind = kind.types[0]
         choices = kind.values if isinstance(kind, inspect.LiteralType) else schema.get("enum")
-        numbers: dict[type, click.ParamType] = {inspect.IntType: click.INT, inspect.FloatType: click.FLOAT}
-        if flag_type := click.Choice(choices) if choices else numbers.get(type(kind)):
+        plain_type = _Extent() if field.name in EXTENTS else _FLAG_TYPES.get(type(kind))
+        if flag_type := click.Choice(choices) if choices else plain_type:
             description = schema["description"] + (f"  [default: {field.default}]" if field.default else "")
             flags[field.name] = click.option(
-                "--" + field.name.replace("_", "-"), type=flag_type, help=description
+                "--" + field.name.replace("_", "-"),
+                type=flag_type,
+                help=description,
+                metavar="COLUMN" if field.name in ROLES else None,
             )
     return flags
 
@@ -75,8 +96,8 @@ def settings_options(command: Command) -> Command:
     @wraps(command)
     def with_settings(*, settings_file: Path | None, keep: tuple[str, ...], **others: Any) -> Any:
         settings = _read_settings(settings_file) if settings_file else {}
-        Settings().changed(settings)
         settings |= {name: value for name in scalars if (value := others.pop(name)) is not None}
+        Settings().changed(settings)
         if keep:
             settings["keep"] = list(keep)
         declared: dict[str, Any] = {}

@@ -10,6 +10,7 @@ import click
 from stream_fs.cli.options import dataset_option, json_option, report_option, settings_options, table_options
 from stream_fs.errors import InputError
 from stream_fs.files.options import TableOptions
+from stream_fs.messages.settings import refuse_record_time
 from stream_fs.text import counted
 
 
@@ -47,6 +48,7 @@ def command(
     from stream_fs.files.state import Position, StateFolder
     from stream_fs.terminal.session import Session
 
+    refuse_record_time(settings)
     if report and report.exists() and Path(path).exists() and report.samefile(path):
         raise InputError(f"--report would overwrite {path}, which is the input")
     with ExitStack() as stack:

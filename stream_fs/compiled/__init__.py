@@ -32,7 +32,9 @@ def _cache_folder() -> str:
     # is named after all of them.
     package = Path(__file__).parents[1]
     sources = sorted(
-        path for folder in ("compiled", "table", "methods") for path in (package / folder).rglob("*.py")
+        path
+        for folder in ("compiled", "table", "counting", "methods")
+        for path in (package / folder).rglob("*.py")
     )
     digest = xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("stream-fs")

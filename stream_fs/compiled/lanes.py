@@ -129,18 +129,13 @@ minimum = _extreme("<")
 maximum = _extreme(">")
 
 
-def _extreme_by_halves(sign: str) -> Any:
-    """Takes the upper 16 bits and the lower 16 each on their own."""
-
-    def build(builder: Any, first: Any, second: Any, _: bool) -> Any:
-        a, b = (builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * TILE)) for lanes in (first, second))
-        return builder.bitcast(builder.select(builder.icmp_unsigned(sign, a, b), a, b), first.type)
-
-    return _lanewise(build)
+def _greater_halves(builder: Any, first: Any, second: Any, _: bool) -> Any:
+    a, b = (builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * TILE)) for lanes in (first, second))
+    return builder.bitcast(builder.select(builder.icmp_unsigned(">", a, b), a, b), first.type)
 
 
-minimum_by_halves = _extreme_by_halves("<")
-maximum_by_halves = _extreme_by_halves(">")
+#: Takes the upper 16 bits and the lower 16 each on their own.
+maximum_by_halves = _lanewise(_greater_halves)
 
 
 @intrinsic
@@ -150,17 +145,6 @@ def absolute(_: Any, lanes: Any) -> Any:
         return builder.select(negative, builder.neg(args[0]), args[0])
 
     return lanes(lanes), generate
-
-
-@intrinsic(prefer_literal=True)
-def swapped(_: Any, lanes: Any, span: Any) -> Any:
-    """Each run of `span` lanes changes places with its neighbour. The span is a constant power of two."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        order = [lane ^ span.literal_value for lane in range(lanes.count)]
-        return builder.shuffle_vector(args[0], args[0], ir.Constant(ir.VectorType(_I32, lanes.count), order))
-
-    return lanes(lanes, span), generate
 
 
 @intrinsic

@@ -1,16 +1,15 @@
 """One table and its reduct, kept current event by event."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from os import PathLike
 from typing import Any, BinaryIO
 
-import msgspec
 from msgspec import UNSET
 
-from stream_fs.engine import snapshot
+from stream_fs.engine import snapshot, stored
 from stream_fs.engine.driver import Driver, Results, only_update
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError, SnapshotError
@@ -18,8 +17,8 @@ from stream_fs.limits import Limits
 from stream_fs.messages import events as ops
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import events_from_maps
-from stream_fs.messages.events import Event, RowId
-from stream_fs.messages.settings import Settings
+from stream_fs.messages.events import Event, RowId, put_time
+from stream_fs.messages.settings import RECORD_TIME, Settings, refuse_record_time
 from stream_fs.messages.updates import Update
 from stream_fs.methods import method_class
 from stream_fs.table.edits import UnknownColumn, quoted
@@ -28,6 +27,8 @@ from stream_fs.table.table import Table
 #: More decoded events would leave the cache before they were applied.
 EVENTS_PER_RUN = 1024
 _DEFAULT_LIMITS = Limits()
+#: Gives the timestamp of the Kafka record at a position, in seconds, if it has one.
+RecordTimes = Callable[[int], float | None]
 
 
 class Dataset:
@@ -42,9 +43,20 @@ class Dataset:
     """
 
     def __init__(self, name: str = "default", limits: Limits = _DEFAULT_LIMITS, **settings: Any) -> None:
+        refuse_record_time(settings)
         self.name = name
         self._first_settings = Settings().changed(settings)
         self._start(self._first_settings, limits)
+
+    @classmethod
+    def begin(
+        cls, name: str, limits: Limits, first_settings: Settings, settings: Settings | None = None
+    ) -> "Dataset":
+        """For a processor, whose events may come in Kafka records."""
+        dataset = cls.__new__(cls)
+        dataset.name, dataset._first_settings = name, first_settings
+        dataset._start(settings or first_settings, limits)
+        return dataset
 
     def _start(self, settings: Settings, limits: Limits) -> None:
         self._table = Table(settings, limits, logs=method_class(settings.method).follows_changes)
@@ -69,6 +81,7 @@ class Dataset:
 
     def configure(self, **settings: Any) -> Update | None:
         """Changes the named settings, keeps the rows, and selects again."""
+        refuse_record_time(settings)
         return self._configure(settings)
 
     def clear(self) -> Update | None:
@@ -82,6 +95,10 @@ class Dataset:
         update = self._reviewer.review(thorough=True, report=True)
         assert update is not None
         return update
+
+    def status(self) -> Update:
+        """The current state. Unlike a report it reviews nothing, and changes nothing."""
+        return self._reviewer.status()
 
     def apply(self, events: Iterable[Mapping[str, Any]]) -> list[Update]:
         """Applies event maps in order.
@@ -146,8 +163,18 @@ class Dataset:
         return self._table.labelled
 
     @property
+    def waiting(self) -> int:
+        """Rows that have left the window, and still wait for their label."""
+        return self._table.parked
+
+    @property
+    def late(self) -> int:
+        """Rows that were older than the window when they came."""
+        return int(self._table.counters["late"])
+
+    @property
     def cells(self) -> int:
-        return self.rows * len(self._table.names)
+        return (self.rows + self.waiting) * len(self._table.names)
 
     @property
     def settings(self) -> Settings:
@@ -171,17 +198,23 @@ class Dataset:
         self._reviewer.adopt(version, features)
         self._table.request_calibration()
 
-    def take(self, events: Sequence[Event], *, stop_at_error: bool = False) -> Results:
+    def take(
+        self, events: Sequence[Event], *, stop_at_error: bool = False, time_at: RecordTimes | None = None
+    ) -> Results:
         """Applies decoded events, and gives errors as results."""
         results: Results = []
-        position = 0
+        position = timed = 0
         while position < len(events):
             first = position
+            if time_at and self.settings.time == RECORD_TIME and timed <= first:
+                timed = _put_times(events, first, time_at)
             position = self._buffer_run(events, first)
             if not self._driver.drain(results, first, lambda at: events[at].id, stop_at_error):  # type: ignore[union-attr]
                 break
             if position < len(events) and position - first < self._table.edits.run_length:
                 try:
+                    if not time_at and isinstance(event := events[position], ops.Configure):
+                        refuse_record_time(event.settings)
                     if update := self._take_alone(events[position]):
                         results.append((position, update))
                 except EventError as error:
@@ -255,48 +288,60 @@ class Dataset:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a snapshot. A crash leaves the old file or the new one, never a part."""
         with snapshot.replacing(path) as file:
-            snapshot.write(file, {}, [self.state()])
+            self._write_snapshot(file)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Dataset":
         with open(path, "rb") as file:
             return cls._read(file)
 
+    def _write_snapshot(self, file: BinaryIO) -> None:
+        snapshot.write(file, stored.Contents(rules=stored.RULES_VERSION, datasets=[self.state()]))
+
     @classmethod
     def _read(cls, file: BinaryIO) -> "Dataset":
-        _, rules, states = snapshot.read(file)
-        if len(states) != 1:
-            raise SnapshotError(f"the snapshot holds {len(states)} datasets, not one")
-        return cls.from_state(states[0], rules)
+        contents = snapshot.read(file)
+        if len(contents.datasets) != 1:
+            raise SnapshotError(f"the snapshot holds {len(contents.datasets)} datasets, not one")
+        return cls.from_state(contents.datasets[0], contents.rules)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> stored.StoredDataset:
         # This one comes first, as it may calibrate the table.
-        reduct = self._reviewer.state()
-        return {
-            "name": self.name,
-            "first_settings": self._first_settings,
-            "settings": self.settings,
-            "limits": self.limits,
-            "table": self._table.state(),
-            "reduct": reduct,
-        }
+        method = self._reviewer.calibrated_method().state()
+        return stored.StoredDataset(
+            name=self.name,
+            first_settings=self._first_settings,
+            settings=self.settings,
+            limits=self.limits,
+            table=self._table.state(),
+            version=self.version,
+            features=self.reduct,
+            method=method,
+        )
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], rules: int) -> "Dataset":
-        dataset = cls.__new__(cls)
-        dataset.name = state["name"]
-        dataset._first_settings = msgspec.convert(state["first_settings"], Settings)
-        dataset._start(msgspec.convert(state["settings"], Settings), msgspec.convert(state["limits"], Limits))
-        dataset._table.restore(state["table"])
-        dataset._reviewer.restore(state["reduct"], same_rules=rules == snapshot.RULES_VERSION)
+    def from_state(cls, state: stored.StoredDataset, rules: int) -> "Dataset":
+        dataset = cls.begin(state.name, state.limits, state.first_settings, state.settings)
+        dataset._table.restore(state.table)
+        method = state.method if stored.state_holds(state.settings.method, rules) else None
+        dataset._reviewer.restore(state.version, state.features, method)
         return dataset
 
     def __reduce__(self) -> tuple[Any, ...]:
         # scikit-learn and River copy their estimators, and compiled handles cannot be copied.
         file = io.BytesIO()
-        snapshot.write(file, {}, [self.state()])
+        self._write_snapshot(file)
         file.seek(0)
         return self._read, (file,)
+
+
+def _put_times(events: Sequence[Event], first: int, time_at: RecordTimes) -> int:
+    """Goes as far as the settings are sure to hold, and returns the position after that."""
+    for position in range(first, len(events)):
+        if isinstance(events[position], ops.Configure | ops.Drop):
+            return position + 1
+        put_time(events[position], time_at(position))
+    return len(events)
 
 
 def _updates(results: Results) -> list[Update]:

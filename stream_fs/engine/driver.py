@@ -13,12 +13,17 @@ from stream_fs.messages.events import Delete, RowEvent
 from stream_fs.messages.updates import Update
 from stream_fs.table import editing, edits
 from stream_fs.table.cells import UNCHANGED
-from stream_fs.table.editing import DONE, DUE, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
+from stream_fs.table.classes import UNLABELLED
+from stream_fs.table.editing import DONE, DUE, LOG_FULL, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
 from stream_fs.table.edits import Edits, new_names, quoted
+from stream_fs.table.rows import FREE
 from stream_fs.table.table import Table
+from stream_fs.table.window import NO_WINDOW
 
 #: What came of events, by position, in order. An event that changed no reduct has no entry.
 Results = list[tuple[int, Update | EventError]]
+#: By what factor new columns may take a table past its limit of cells, until rows have given way.
+_MOST_OVERSHOOT = 2
 
 
 class Driver:
@@ -62,10 +67,16 @@ class Driver:
             table.make_room(1)
         elif halt == NEW_LABEL:
             table.admit_labels(table.edits.cells[record : record + 1, edits.LABEL])
-        elif halt == UNKNOWN_ID:
-            raise EventError(_NO_SUCH_ROW)
-        elif halt == TOO_MANY_ROWS:
-            raise self._too_large()
+        elif halt != LOG_FULL:
+            raise self._refusal(halt)
+
+    def _refusal(self, halt: int) -> EventError:
+        limits = self._table.limits
+        if halt == UNKNOWN_ID:
+            return EventError("there is no row with this id to modify; add it first, or use upsert")
+        return EventError(
+            f"the table would pass the limit of {limits.rows:,} rows or {limits.cells:,} cells; set a window"
+        )
 
     def apply_together(self, batch: Sequence[RowEvent]) -> Update | None:
         """Applies the events as one: all of them, or none."""
@@ -73,7 +84,7 @@ class Driver:
         rows = (event.values for event in batch if not isinstance(event, Delete))
         buffer = self._widened(new_names(rows, table.edits.positions))
         if len(batch) * len(buffer.names) > table.limits.cells:
-            raise self._too_large()
+            raise self._refusal(TOO_MANY_ROWS)
         try:
             if buffer is table.edits:
                 table.reset_buffer(len(batch))
@@ -97,26 +108,29 @@ class Driver:
         return only_update(results)
 
     def _check(self, buffer: Edits, batch: Sequence[RowEvent]) -> None:
-        """Raises what the kernel would, before anything has changed."""
+        """Puts each edit to the kernel's rule, before anything has changed."""
         table, words = self._table, buffer.words[: len(batch)]
         windowed, rows = table.settings.window is not None, table.rows
         most_rows = table.most_rows(len(buffer.names))
-        if table.settings.window and 2 * table.settings.window <= most_rows:
-            most_rows = editing.NO_WINDOW
+        # Rows give way to new columns at the limit, but only after the table has been widened.
+        if buffer is not table.edits and rows + table.parked > _MOST_OVERSHOOT * most_rows:
+            raise self._refusal(TOO_MANY_ROWS)
+        window = table.settings.window
+        if isinstance(window, str) or (window and 2 * window <= most_rows):
+            most_rows = NO_WINDOW
         if rows + len(batch) > most_rows or (not windowed and (words[:, edits.ACTION] == edits.MODIFY).any()):
-            present: dict[tuple[int, int], bool] = {}
+            # For each row, whether it is held, and whether it may be in the window, as a parked one is not.
+            present: dict[tuple[int, int], tuple[bool, bool]] = {}
             keys = map(tuple, words[:, edits.KEY_HIGH : edits.LABEL].tolist())
-            actions = words[:, edits.ACTION].tolist()
-            for event, action, key, held in zip(
-                batch, actions, keys, table.holds(words).tolist(), strict=True
-            ):
-                before = present.get(key, held)
-                if action == edits.MODIFY and not before and not windowed:
-                    raise EventError(f"row {quoted(event.id)}: {_NO_SUCH_ROW}")
-                present[key] = before if action == edits.MODIFY else action != edits.DELETE
-                rows += present[key] - before
-                if rows > most_rows and action != edits.DELETE:
-                    raise self._too_large()
+            actions, codes = words[:, edits.ACTION].tolist(), table.label_codes_of(words).tolist()
+            for event, action, key, code in zip(batch, actions, keys, codes, strict=True):
+                before, was_counted = present.get(key, (code != FREE, code >= UNLABELLED))
+                after = before if action == edits.MODIFY else action != edits.DELETE
+                present[key] = after, after
+                rows += after - was_counted
+                if (halt := editing.refusal.py_func(action, before, windowed, rows, most_rows)) != DONE:
+                    error = self._refusal(halt)
+                    raise EventError(f"row {quoted(event.id)}: {error}") if halt == UNKNOWN_ID else error
         labels = buffer.cells[: len(batch), edits.LABEL]
         table.admit_labels(labels[labels != UNCHANGED])
 
@@ -133,13 +147,7 @@ class Driver:
                 )
         if len(table.names) + len(names) > table.limits.columns:
             raise EventError(f"there would be more than {table.limits.columns:,} columns")
-        return Edits([*table.names, *map(str, names)], table.settings.columns)
-
-    def _too_large(self) -> EventError:
-        limits = self._table.limits
-        return EventError(
-            f"the table would pass the limit of {limits.rows:,} rows or {limits.cells:,} cells; set a window"
-        )
+        return Edits([*table.names, *map(str, names)], table.settings)
 
     def add_rows(self, block: Block, start: int, results: Results, stop_at_error: bool) -> None:
         """Adds the rows from `start` on, each as an event. The table must have the block's columns."""
@@ -169,12 +177,10 @@ class Driver:
             if (labels := cells.columns[0]) is not None:
                 table.admit_labels(labels.astype(np.float64))
             table.use_edits(buffer)
-            table.make_room(min(len(block.ids), table.settings.window or editing.NO_WINDOW))
+            if not isinstance(window := table.settings.window, str):
+                table.make_room(min(len(block.ids), window or NO_WINDOW))
             for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids)):
                 self._drain_sound()
-
-
-_NO_SUCH_ROW = "there is no row with this id to modify; add it first, or use upsert"
 
 
 def _is_unicode(name: str) -> bool:

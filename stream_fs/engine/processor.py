@@ -5,10 +5,8 @@ from operator import itemgetter
 from os import PathLike
 from typing import Any, BinaryIO, NamedTuple
 
-import msgspec
-
-from stream_fs.engine import snapshot
-from stream_fs.engine.dataset import EVENTS_PER_RUN, Dataset
+from stream_fs.engine import snapshot, stored
+from stream_fs.engine.dataset import EVENTS_PER_RUN, Dataset, RecordTimes
 from stream_fs.engine.driver import Results
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
@@ -19,6 +17,7 @@ from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 
 _DEFAULT_LIMITS = Limits()
+_NO_KEY = "the message has no key, so Kafka does not keep it in order; use the dataset's name as its key"
 
 
 class Rejection(NamedTuple):
@@ -51,7 +50,7 @@ class Processor:
         self.datasets: dict[str, Dataset] = {}
         self.limits = limits
         #: The version of the selection rules under which its state was made.
-        self.rules = snapshot.RULES_VERSION
+        self.rules = stored.RULES_VERSION
 
     @property
     def limits(self) -> Limits:
@@ -67,6 +66,8 @@ class Processor:
         self,
         messages: Sequence[tuple[bytes | None, bytes | None]],
         is_home: Callable[[str], bool] | None = None,
+        needs_key: bool = False,
+        time_at: RecordTimes | None = None,
     ) -> Outcome:
         """Applies (key, value) messages. How a log is split into calls makes no difference."""
         outcome = Outcome([], [], [])
@@ -78,6 +79,9 @@ class Processor:
             except EventError as error:
                 outcome.rejections.append(Rejection(position, _name_if_any(key), str(error)))
                 continue
+            if needs_key and not key:
+                outcome.rejections.append(Rejection(position, name, _NO_KEY))
+                continue
             queue = waiting.get(name)
             if queue is None:
                 if is_home and not is_home(name):
@@ -88,9 +92,9 @@ class Processor:
             queue[1].append(event)
             # Datasets begin and end in the log's order, as their number is limited.
             if name not in self.datasets or type(event) is Drop or len(queue[1]) == EVENTS_PER_RUN:
-                self._apply(name, *waiting.pop(name), outcome)
+                self._apply(name, *waiting.pop(name), outcome, time_at)
         for name, queue in waiting.items():
-            self._apply(name, *queue, outcome)
+            self._apply(name, *queue, outcome, time_at)
         outcome.updates.sort(key=itemgetter(0))
         outcome.rejections.sort(key=itemgetter(0))
         return outcome
@@ -101,33 +105,48 @@ class Processor:
         return outcome
 
     def _apply(
-        self, name: str, positions: Sequence[int], work: list[Event] | Block, outcome: Outcome
+        self,
+        name: str,
+        positions: Sequence[int],
+        work: list[Event] | Block,
+        outcome: Outcome,
+        time_at: RecordTimes | None = None,
     ) -> None:
         if name not in self.datasets:
             if len(self.datasets) >= self.limits.datasets:
                 cause = f"there would be more than {self.limits.datasets:,} datasets; drop one"
                 outcome.rejections.extend(Rejection(position, name, cause) for position in positions)
                 return
-            self.datasets[name] = Dataset(name, self.limits, **self.defaults)
+            self.datasets[name] = Dataset.begin(name, self.limits, Settings().changed(self.defaults))
         dataset = self.datasets[name]
-        outcome.record(
-            name, positions, dataset.take_block(work) if isinstance(work, Block) else dataset.take(work)
-        )
+        if isinstance(work, Block):
+            results = dataset.take_block(work)
+        else:
+            results = dataset.take(work, time_at=time_at and (lambda place: time_at(positions[place])))
+        outcome.record(name, positions, results)
         if dataset.sequence == 0:  # It was dropped, or its first event was rejected.
             del self.datasets[name]
 
     def write(self, file: BinaryIO, position: dict[str, Any]) -> None:
         """Writes a snapshot, with the caller's note of how far the input has been read."""
-        about = {"defaults": self.defaults, "limits": self.limits, "position": position}
-        snapshot.write(file, about, [dataset.state() for dataset in self.datasets.values()])
+        contents = stored.Contents(
+            rules=stored.RULES_VERSION,
+            datasets=[dataset.state() for dataset in self.datasets.values()],
+            defaults=self.defaults,
+            limits=self.limits,
+            position=position,
+        )
+        snapshot.write(file, contents)
 
     @classmethod
     def read(cls, file: BinaryIO) -> tuple["Processor", dict[str, Any]]:
-        about, rules, states = snapshot.read(file)
-        processor = cls(about.get("defaults"), msgspec.convert(about.get("limits", {}), Limits))
-        processor.rules = rules
-        processor.datasets = {state["name"]: Dataset.from_state(state, rules) for state in states}
-        return processor, about.get("position", {})
+        contents = snapshot.read(file)
+        processor = cls(contents.defaults, contents.limits)
+        processor.rules = contents.rules
+        processor.datasets = {
+            state.name: Dataset.from_state(state, contents.rules) for state in contents.datasets
+        }
+        return processor, contents.position
 
     def save(self, path: str | PathLike[str], position: dict[str, Any]) -> None:
         with snapshot.replacing(path) as file:

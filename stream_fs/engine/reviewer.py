@@ -1,10 +1,13 @@
 """Holds a table's reduct: asks the method when a review is due, and words the update."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_fs.messages.moments import in_iso
 from stream_fs.messages.updates import Reason, Update
 from stream_fs.methods import method_class
 from stream_fs.methods.protocol import Explanation, Method, Reduct
@@ -16,6 +19,9 @@ class Tally(NamedTuple):
     rows: int
     labelled: int
     skipped: int
+    late: int
+    #: The clock, or NaN.
+    now: float
 
 
 class Reviewer:
@@ -67,18 +73,25 @@ class Reviewer:
         """Reviews at a change that the method has just followed. The table itself is further on."""
         if not self._reselect(thorough=False):
             return None
-        return self._update("changed", Tally(*(int(entry[field]) for field in Tally._fields)))
+        return self._update("changed", Tally(*(entry[field].item() for field in Tally._fields)))
 
     def last_update(self) -> Update:
         self._reduct = ()
         tally = self.tally()._replace(rows=0, labelled=0)
         return self._publish("dropped", tally, Explanation({}, {}, "the dataset was dropped"), ignored={})
 
+    def status(self) -> Update:
+        """The reduct as last published, on the table as it stands."""
+        explanation = self.calibrated_method().explain(self._reduct, thorough=False)
+        if self._reduct:
+            explanation = replace(explanation, why="")  # Nothing has changed.
+        tally = self.tally()
+        return self._worded("report", tally, explanation, self.features, **self._remarks(tally, explanation))
+
     def tally(self) -> Tally:
         table = self.table
-        return Tally(
-            int(table.counters["sequence"]), table.rows, table.labelled, int(table.counters["skipped"])
-        )
+        counted = {name: int(table.counters[name]) for name in ("sequence", "skipped", "late")}
+        return Tally(rows=table.rows, labelled=table.labelled, now=float(table.clock["now"]), **counted)
 
     def _reselect(self, thorough: bool) -> bool:
         self._reduct = self.method.review(self._reduct, thorough=thorough)
@@ -89,14 +102,32 @@ class Reviewer:
 
     def _update(self, reason: Reason, tally: Tally) -> Update:
         explanation = self.method.explain(self._reduct, thorough=reason == "report")
-        return self._publish(
-            reason, tally, explanation, ignored=dict(self.table.ignored), notes=self.table.notes
-        )
+        return self._publish(reason, tally, explanation, **self._remarks(tally, explanation))
 
-    def _publish(self, reason: Reason, tally: Tally, explanation: Explanation, **table_facts: Any) -> Update:
-        names, before = self.table.names, self.features
-        self.features = self._names(self._reduct)
+    def _remarks(self, tally: Tally, explanation: Explanation) -> dict[str, Any]:
+        table, notes = self.table, self.table.notes + explanation.notes
+        if table.settings.has_duration and tally.rows >= table.counters["most_rows"]:
+            notes += ("the window is cut short, as the table is at its limit of rows or cells",)
+        return {
+            "ignored": table.ignored | dict.fromkeys(self._names(explanation.clocks), "clock"),
+            "notes": notes,
+        }
+
+    def _publish(self, reason: Reason, tally: Tally, explanation: Explanation, **remarks: Any) -> Update:
+        before, self.features = self.features, self._names(self._reduct)
         self.version += 1
+        return self._worded(reason, tally, explanation, before, **remarks)
+
+    def _worded(
+        self,
+        reason: Reason,
+        tally: Tally,
+        explanation: Explanation,
+        before: tuple[str, ...],
+        **remarks: Any,
+    ) -> Update:
+        names, counts = self.table.names, tally._asdict()
+        now = counts.pop("now")
         return Update(
             dataset=self.name,
             version=self.version,
@@ -117,8 +148,10 @@ class Reviewer:
             core=None if explanation.core is None else self._names(explanation.core),
             label_type="numeric" if self.table.numeric_labels else "classes",
             probes=explanation.probes,
-            **tally._asdict(),
-            **table_facts,
+            skill=explanation.skill,
+            time=None if math.isnan(now) else in_iso(now),
+            **counts,
+            **remarks,
         )
 
     def _why_empty(self) -> str:
@@ -127,17 +160,10 @@ class Reviewer:
             return ""
         return "every labelled row has the same label" if classes else "no row has a label"
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "version": self.version,
-            "features": self.features,
-            "method": self.calibrated_method().state(),
-        }
-
-    def restore(self, state: dict[str, Any], *, same_rules: bool) -> None:
-        self.adopt(state["version"], state["features"])
-        if same_rules:
-            self.method.restore(state["method"])
-            self._calibrated = True
-        else:
+    def restore(self, version: int, features: Iterable[str], method_state: dict[str, Any] | None) -> None:
+        self.adopt(version, features)
+        if method_state is None:
             self.calibrated_method()
+        else:
+            self.method.restore(method_state)
+            self._calibrated = True

@@ -1,4 +1,4 @@
-"""The stored form of datasets: versioned, checksummed, compressed, and streamed.
+"""The file that holds what `stored` declares: versioned, checksummed, compressed, and streamed.
 
 A file is MAGIC, the format's version in four bytes, and one Zstandard frame. The frame holds the
 length of a msgpack header, the header, a checksum, each array's bytes, and a checksum of it all.
@@ -17,31 +17,32 @@ import numpy as np
 import xxhash
 import zstandard
 
-from stream_fs.errors import SnapshotError
+from stream_fs.engine import stored
+from stream_fs.engine.migrations import MIGRATIONS
+from stream_fs.errors import NewerStateError, SnapshotError
+from stream_fs.table.stored import Gathered
 
 MAGIC = b"stream-fs snapshot\n"
-FORMAT_VERSION = 1
-#: Rises when the same events may give other updates. Rows carry over; a method's own state does not.
-RULES_VERSION = 1
 
+# The version lies outside the checksums, so a higher one is taken for damage.
+_MOST_FORMATS = 256
 _MAX_HEADER_BYTES = 2**31
 _PIECE_BYTES = 2**20
 # Entropy coding gains a few percent on measured numbers, and makes restoring several times slower.
 _COMPRESSION_LEVEL = -1
 
 
-def write(file: BinaryIO, about: dict[str, Any], datasets: list[dict[str, Any]]) -> None:
-    arrays: list[np.ndarray] = []
+def write(file: BinaryIO, contents: stored.Contents) -> None:
+    arrays: list[np.ndarray | Gathered] = []
 
-    def set_aside(value: np.ndarray | np.generic) -> Any:
+    def set_aside(value: np.ndarray | Gathered | np.generic) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         arrays.append(value)
         return msgspec.msgpack.Ext(0, msgspec.msgpack.encode((value.dtype.str, value.shape)))
 
-    contents = {"rules": RULES_VERSION, "about": about, "datasets": datasets}
     header = msgspec.msgpack.encode(contents, enc_hook=set_aside)
-    file.write(MAGIC + FORMAT_VERSION.to_bytes(4, "little"))
+    file.write(MAGIC + stored.FORMAT_VERSION.to_bytes(4, "little"))
     checksum = xxhash.xxh3_128(header)
     compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL).compressobj()
     file.write(compressor.compress(len(header).to_bytes(8, "little") + header + checksum.digest()))
@@ -52,21 +53,24 @@ def write(file: BinaryIO, about: dict[str, Any], datasets: list[dict[str, Any]])
     file.write(compressor.compress(checksum.digest()) + compressor.flush())
 
 
-def read(file: BinaryIO) -> tuple[dict[str, Any], int, list[dict[str, Any]]]:
-    """What `write` was given, with the version of the rules between the two."""
+def read(file: BinaryIO) -> stored.Contents:
+    """In the present format, whichever release wrote it."""
     if file.read(len(MAGIC)) != MAGIC:
         raise SnapshotError("this is not a stream-fs snapshot, or its start is damaged")
     version = int.from_bytes(file.read(4), "little")
-    if version != FORMAT_VERSION:
-        raise SnapshotError(
-            f"the snapshot has format {version}, but this release reads format {FORMAT_VERSION}; "
-            "it is damaged, or needs a newer stream-fs"
+    if stored.FORMAT_VERSION < version < _MOST_FORMATS:
+        raise NewerStateError(
+            f"the snapshot has format {version}, and this release reads up to {stored.FORMAT_VERSION}; "
+            "upgrade stream-fs"
         )
+    _expect(0 < version <= stored.FORMAT_VERSION)
     try:
         contents = _read_frame(zstandard.ZstdDecompressor().stream_reader(file, closefd=False))
-    except zstandard.ZstdError as error:
+        for older in range(version, stored.FORMAT_VERSION):
+            contents = MIGRATIONS[older](contents)
+        return msgspec.convert(contents, stored.Contents)
+    except (zstandard.ZstdError, msgspec.ValidationError, KeyError) as error:
         raise SnapshotError(f"the snapshot is damaged: {error}") from None
-    return contents["about"], contents["rules"], contents["datasets"]
 
 
 def _read_frame(frame: Any) -> dict[str, Any]:
@@ -97,11 +101,11 @@ def _expect(sound: bool) -> None:
         raise SnapshotError("the snapshot is damaged: it is cut short, or fails its checksum")
 
 
-def _pieces(array: np.ndarray) -> Iterator[memoryview]:
+def _pieces(array: np.ndarray | Gathered) -> Iterator[memoryview]:
     """The array's bytes, without a copy if it is contiguous."""
-    if array.size:
+    if all(array.shape):
         step = max(1, _PIECE_BYTES // array[:1].nbytes)
-        for start in range(0, len(array), step):
+        for start in range(0, array.shape[0], step):
             yield np.ascontiguousarray(array[start : start + step]).data.cast("B")
 
 

@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from stream_fs.engine.dataset import Dataset
 from stream_fs.errors import InputError
-from stream_fs.evaluation.classifiers import CLASSIFIERS, accuracies
 from stream_fs.evaluation.decisions import DecisionPerformance, decision_performance
-from stream_fs.evaluation.folds import labelled_sample, split
+from stream_fs.evaluation.folds import labelled_sample
 from stream_fs.evaluation.scaled import ScaledTable, calibrated, scaled
+from stream_fs.evaluation.scores import Score, label_variance, scores, summary
+from stream_fs.evaluation.splitting import Split, split
 from stream_fs.files.names import no_such_column
 from stream_fs.files.whole import WholeTable
 from stream_fs.table.table import Table
@@ -19,18 +20,12 @@ from stream_fs.table.table import Table
 
 class Trial(NamedTuple):
     folds: int
-    #: The most rows that a classifier learns from or is tested on, and that blocks are made of.
+    #: The most rows that a model learns from or is tested on, and that blocks are made of.
     sample: int
     bins: int
     seed: int
-
-
-class Accuracy(Struct, frozen=True):
-    """Means over the folds. The standard error is that of the difference."""
-
-    subset: float
-    all: float
-    standard_error: float
+    #: "auto", "random", "time" or "group".
+    split: str = "auto"
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -45,7 +40,13 @@ class Comparison(Struct, frozen=True, kw_only=True):
     label_type: str
     sample: int
     commonest_class: float
-    accuracy: dict[str, Accuracy]
+    split: Split
+    #: Each by model. A metric is empty if it is not for this type of label, or is defined in no fold.
+    accuracy: dict[str, Score]
+    auc: dict[str, Score]
+    average_precision: dict[str, Score]
+    r2: dict[str, Score]
+    mae: dict[str, Score]
     #: For "subset" and "all". None where the cap on blocks was hit.
     decision_performance: dict[str, DecisionPerformance | None]
     format: int = 1
@@ -64,18 +65,22 @@ def compare(
     _check(engine_table, given, trial.folds, note)
     subset = table.only(given).names
 
-    fold_features, scores = [], []
-    for fold, (training_rows, test_rows) in enumerate(split(table.classes, trial.folds, trial.seed)):
-        train, test = table.take(training_rows), table.take(test_rows)
-        stage = f"fold {fold + 1} of {trial.folds}"
-        progress(f"{stage}: selecting", fold / (trial.folds + 1))
+    progress("splitting", 0)
+    how, folds = split(table, trial.split, trial.folds, trial.seed, note)
+    variance = label_variance(table.take(np.concatenate([fold.test for fold in folds])))
+    fold_features, fold_scores, steps = [], [], len(folds) + 1
+    for number, fold in enumerate(folds):
+        train, test = table.take(fold.train), table.take(fold.test)
+        stage = f"fold {number + 1} of {len(folds)}"
+        progress(f"{stage}: selecting", number / steps)
         fold_features.append(subset if given else train.select(whole.settings))
-        progress(f"{stage}: classifying", (fold + 0.5) / (trial.folds + 1))
+        progress(f"{stage}: predicting", (number + 0.5) / steps)
         train, test = _sampled(train, trial), _sampled(test, trial)
-        chosen = accuracies(train.only(fold_features[-1]), test.only(fold_features[-1]))
-        scores.append((chosen, accuracies(train, test)))
+        sides = fold_features[-1], table.names, ()
+        scored = {side: scores(train.only(side), test.only(side), variance) for side in set(sides)}
+        fold_scores.append([scored[side] for side in sides])
 
-    progress("grading the whole table", trial.folds / (trial.folds + 1))
+    progress("grading the whole table", len(folds) / steps)
     if not given:
         update = Dataset(**whole.settings).load_blocks([whole.block])
         subset = update.features
@@ -89,10 +94,15 @@ def compare(
         all_features=len(table.names),
         rows=engine_table.rows,
         labelled=engine_table.labelled,
-        label_type="numeric" if engine_table.numeric_labels else "classes",
+        label_type=table.label_type,
         sample=len(graded.classes),
         commonest_class=float(engine_table.class_counts.max() / engine_table.labelled),
-        accuracy={name: _summary([[side[name] for side in fold] for fold in scores]) for name in CLASSIFIERS},
+        split=how,
+        accuracy=summary(fold_scores, "accuracy"),
+        auc=summary(fold_scores, "auc"),
+        average_precision=summary(fold_scores, "average_precision"),
+        r2=summary(fold_scores, "r2"),
+        mae=summary(fold_scores, "mae"),
         decision_performance={
             side: decision_performance(part.binned(trial.bins), part.classes)
             for side, part in (("subset", graded.only(subset)), ("all", graded))
@@ -101,6 +111,9 @@ def compare(
 
 
 def _check(table: Table, given: Sequence[str], folds: int, note: Callable[[str], None]) -> None:
+    for name, role in table.settings.roles.items():
+        if name not in table.names:
+            raise InputError(no_such_column(name, table.names, f"--{role}"))
     for name in given:
         if name not in table.names:
             raise InputError(no_such_column(name, table.names, "--feature"))
@@ -116,9 +129,3 @@ def _check(table: Table, given: Sequence[str], folds: int, note: Callable[[str],
 
 def _sampled(table: ScaledTable, trial: Trial) -> ScaledTable:
     return table.take(labelled_sample(table.classes, trial.sample, trial.seed))
-
-
-def _summary(by_fold: list[list[float]]) -> Accuracy:
-    subset, everything = np.transpose(by_fold)
-    error = np.std(subset - everything, ddof=1) / np.sqrt(len(subset))
-    return Accuracy(float(subset.mean()), float(everything.mean()), float(error))

@@ -1,6 +1,6 @@
 """A whole table as the methods see it: typed, scaled, and with its labels as classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from stream_fs.engine.driver import Driver
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block
-from stream_fs.messages.settings import ColumnSettings, Settings
+from stream_fs.messages.settings import Settings
 from stream_fs.table.scales import GRID, MISSING
 from stream_fs.table.table import Table
 
@@ -20,23 +20,45 @@ _BLOCK_CELLS = 2**22
 
 @dataclass(frozen=True)
 class ScaledTable:
-    """Holds the features that a method may choose or must keep, and the rows from oldest to newest."""
+    """Holds the features that a method may choose or must keep, and the rows in the order they came."""
 
-    names: tuple[str, ...]
-    numeric: np.ndarray
+    #: The engine's table, and where these rows and features lie in it.
+    source: Table
+    slots: np.ndarray
+    columns: np.ndarray
     #: From 0 to GRID if numeric, a code if categorical, or MISSING.
     grid: np.ndarray
-    #: Negative for an unlabelled row.
-    classes: np.ndarray
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.source.names[column] for column in self.columns)
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return self.source.numeric[self.columns]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Negative for an unlabelled row."""
+        return self.source.label_codes[self.slots]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The quantity if the label is numeric, or else the class. NaN for an unlabelled row."""
+        quantities = self.source.quantities(self.slots)
+        return np.where(self.classes < 0, np.nan, self.classes) if quantities is None else quantities
+
+    @property
+    def label_type(self) -> str:
+        return "numeric" if self.source.numeric_labels else "classes"
 
     def take(self, rows: np.ndarray) -> "ScaledTable":
-        return replace(self, grid=self.grid[rows], classes=self.classes[rows])
+        return replace(self, slots=self.slots[rows], grid=self.grid[rows])
 
     def only(self, features: Sequence[str]) -> "ScaledTable":
         wanted = set(features)
         mask = np.array([name in wanted for name in self.names], bool)
-        names = tuple(name for name in self.names if name in wanted)
-        return ScaledTable(names, self.numeric[mask], self.grid[:, mask], self.classes)
+        return replace(self, columns=self.columns[mask], grid=self.grid[:, mask])
 
     def binned(self, bins: int) -> np.ndarray:
         """The grid, with each numeric feature cut into bins of equal width on its scale."""
@@ -44,25 +66,20 @@ class ScaledTable:
         return np.where(self.numeric & (self.grid != MISSING), cut, self.grid)
 
     def select(self, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        """The reduct of these rows alone. They are scaled again, and keep their types."""
-        declared = Settings().changed(settings).columns
-        columns = {
-            name: ColumnSettings(
-                "numeric" if numeric else "categorical",
-                (0, GRID) if name in declared and declared[name].range else None,
-            )
-            for name, numeric in zip(self.names, self.numeric, strict=True)
-        }
-        settings = {**settings, "columns": columns, "label_type": "classes", "window": None}
-        dataset = Dataset(**settings)
-        step = _BLOCK_CELLS // (1 + len(self.names))
-        return dataset.load_blocks(self._block(row, step) for row in range(0, len(self.grid), step)).features
+        """The reduct of these rows alone, from their cells as they were given."""
+        source = self.source
+        wanted = {*self.names, *source.settings.roles}
+        columns = [column for column, name in enumerate(source.names) if name in wanted]
+        settings = {"columns": source.settings.columns, **settings, "label_type": self.label_type}
+        return Dataset(**settings).load_blocks(self._blocks(columns)).features
 
-    def _block(self, first: int, count: int) -> Block:
-        rows = slice(first, first + count)
-        cells = np.vstack([self.classes[rows], self.grid[rows].T])
-        labels, *columns = np.where(cells < 0, np.nan, cells)
-        return Block(range(first, first + len(labels)), dict(zip(self.names, columns, strict=True)), labels)
+    def _blocks(self, columns: list[int]) -> Iterator[Block]:
+        names, labels = [self.source.names[column] for column in columns], self.labels
+        step = _BLOCK_CELLS // (1 + len(columns))
+        for first in range(0, len(self.slots), step):
+            rows = slice(first, first + step)
+            cells = dict(zip(names, self.source.cells(self.slots[rows], columns).T, strict=True))
+            yield Block(range(len(self.slots))[rows], cells, labels[rows])
 
 
 def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
@@ -76,10 +93,5 @@ def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
 def scaled(table: Table) -> ScaledTable:
     slots = table.slots()
     slots = slots[np.argsort(table.stamps[slots])]
-    features = [position for position, name in enumerate(table.names) if name not in table.ignored]
-    return ScaledTable(
-        tuple(table.names[position] for position in features),
-        table.numeric[features],
-        table.grid(slots)[:, features],
-        table.label_codes[slots],
-    )
+    columns = np.flatnonzero([name not in table.ignored for name in table.names])
+    return ScaledTable(table, slots, columns, table.grid(slots)[:, columns])

@@ -37,15 +37,17 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
 
     def reread() -> Iterator[pl.DataFrame]:
         for name, series in columns.items():
-            yield _as_polars(name, series).to_frame()
+            if name != roles.only_id:
+                yield _as_polars(name, series).to_frame()
 
     cleaner = Cleaner(options, roles.as_typed, reread, lambda name, text: f"column {name!r}")
     ids: Any = range(len(frame))
-    if roles.id is not None and None in (ids := keys(_as_polars(roles.id, columns.pop(roles.id)))):
+    if roles.id is not None and None in (ids := keys(_as_polars(roles.id, columns[roles.id]))):
         raise InputError(f"row {ids.index(None) + 1:,} has no id")
     cleaned: dict[str, Any] = {
         name: cleaner.series(series) if isinstance(series, pl.Series) else _from_pandas(name, series, cleaner)
         for name, series in columns.items()
+        if name != roles.only_id
     }
     labels = None if roles.label is None else cleaned.pop(roles.label)
     return Block(ids, cleaned, labels), roles

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from stream_fs.errors import InputError
-from stream_fs.files.cleaning.cells import tidy
+from stream_fs.messages.cells import tidy
 from stream_fs.text import listed
 
 

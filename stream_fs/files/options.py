@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stream_fs.errors import InputError
+from stream_fs.messages.cells import DATE_ORDERS, DECIMAL_MARKS
 
-DECIMAL_MARKS = ("point", "comma")
-DATE_ORDERS = ("day-first", "month-first", "year-first")
 FORMATS = ("csv", "parquet", "jsonl", "arff", "xlsx", "msgpack")
 
 

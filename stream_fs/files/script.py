@@ -14,7 +14,7 @@ from stream_fs.files.chunks import Problem
 from stream_fs.files.formats.layout import Note
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
-from stream_fs.files.table import TableReader, typed_as_text
+from stream_fs.files.table import TableReader
 from stream_fs.messages import events
 from stream_fs.messages.blocks import Block, Coded
 from stream_fs.messages.codec import decode_event, encode
@@ -107,7 +107,7 @@ class Script:
             self.table = TableReader(source, options, settings, note)
             self.settings, self.unit = self.table.roles.settings, self.table.unit
             if stored:
-                self.table.roles.as_typed = typed_as_text(stored.changed(self.settings))
+                self.table.roles.read_for(stored.changed(self.settings))
             for sentence in self.table.roles.unknown:
                 note(sentence)
         elif options.label is not None or options.id is not None:

@@ -26,7 +26,7 @@ from stream_fs.files.source import Source
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block, Coded
 from stream_fs.messages.events import RowId
-from stream_fs.messages.settings import Settings
+from stream_fs.messages.settings import RECORD_TIME, Settings
 
 _OPENERS = {
     "csv": open_delimited,
@@ -66,7 +66,8 @@ class Roles:
         if declared := {name: {"type": "categorical"} for name in categorical if self.is_feature(name)}:
             self.settings["columns"] = declared | dict(settings.get("columns") or {})
         checked = Settings().changed(self.settings) if self.settings else Settings()
-        self.as_typed = typed_as_text(checked)
+        self._names = names
+        self.read_for(checked)
         named = {"a declared type": checked.columns, "keep": checked.keep or ()}
         known = set(names)
         #: A sentence for each column that the settings name and the table lacks.
@@ -74,12 +75,24 @@ class Roles:
             no_such_column(n, names, role) for role, some in named.items() for n in some if n not in known
         ]
 
+    def read_for(self, settings: Settings) -> None:
+        """Takes up all the settings that the rows will meet."""
+        for name, role in settings.roles.items():
+            if name == self.label:
+                raise InputError(f"column {name!r} cannot be both the label and the {role}")
+            if name not in self._names and name != RECORD_TIME:
+                raise InputError(no_such_column(name, self._names, f"the {role}"))
+        self.as_typed = _typed_as_text(settings)
+        #: The id's column, unless it is also the time or the group, which come among the values.
+        self.only_id = None if self.id in settings.roles else self.id
+
     def is_feature(self, name: str) -> bool:
         return name not in (self.label, self.id)
 
 
-def typed_as_text(settings: Settings) -> set[str]:
-    return {name for name, column in settings.columns.items() if column.type in ("categorical", "ignore")}
+def _typed_as_text(settings: Settings) -> set[str]:
+    names = (*settings.columns, *settings.roles)
+    return {name for name in names if settings.column_type(name) in ("categorical", "ignore", "group")}
 
 
 def keys(series: pl.Series) -> list[RowId | None]:
@@ -155,7 +168,9 @@ class TableReader:
             return self._clean(
                 chunk.where(has_id)._replace(problems=sorted([*chunk.problems, *lacking])), cleaner
             )
-        columns: dict[str, Any] = {s.name: cleaner.series(s) for s in chunk.frame if s.name != self.roles.id}
+        columns: dict[str, Any] = {
+            s.name: cleaner.series(s) for s in chunk.frame if s.name != self.roles.only_id
+        }
         labels = None if self.roles.label is None else columns.pop(self.roles.label)
         self._compare_spellings(labels)
         return Rows(Block(ids, columns, labels), chunk.lines, chunk.share_read, chunk.problems)

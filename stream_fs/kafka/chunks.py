@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, TypeVar, cast
 
 import xxhash
 from aiokafka import TopicPartition
-from aiokafka.errors import CorruptRecordException, OffsetOutOfRangeError
+from aiokafka.errors import CorruptRecordException
 from msgspec import Struct
 
 from stream_fs.errors import SnapshotError
@@ -171,7 +171,7 @@ async def _portions(reader: Reader, topic: str, manifest: Manifest) -> AsyncIter
                 if missing and record.key == missing[-1] and record.value:
                     missing.pop()
                     yield record.value
-    except (OffsetOutOfRangeError, CorruptRecordException) as error:
-        raise SnapshotError(f"its chunks are gone or corrupt ({type(error).__name__})") from None
+    except CorruptRecordException:
+        raise SnapshotError("one of its chunks is corrupt") from None
     if missing:
         raise SnapshotError(f"its chunk {missing[-1].decode()} is missing")

@@ -6,11 +6,15 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.cluster import ClusterMetadata
+from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaError, KafkaTimeoutError
 
-from stream_fs.errors import EventError
+from stream_fs.errors import BrokerError, EventError
 from stream_fs.kafka import topics
-from stream_fs.kafka.connection import BrokerError, Connection
+from stream_fs.kafka.connection import Connection
+from stream_fs.kafka.leaders import ignore_deposed_leaders
+from stream_fs.kafka.markers import allow_empty_markers
 from stream_fs.kafka.records import update_in
 from stream_fs.messages.codec import Encoding, encode, is_msgpack
 from stream_fs.messages.updates import Update
@@ -20,6 +24,8 @@ _PENDING_MESSAGES = 20_000
 _PENDING_BYTES = 16 * 2**20
 
 Sendable = Mapping[str, Any] | msgspec.Struct | bytes
+
+allow_empty_markers(Fetcher.PartitionRecords, StopIteration)
 
 
 class Failure(NamedTuple):
@@ -105,8 +111,11 @@ class Client:
             isolation_level="read_committed",
             auto_offset_reset="earliest",
             enable_auto_commit=False,
+            reconnect_backoff_max_ms=1000,
         )
         try:
+            _create_no_topics(consumer._cluster)
+            ignore_deposed_leaders(consumer._cluster)
             consumer.assign(partitions)
             ends = {} if follow else consumer.end_offsets(partitions)
             while follow or any(_is_before(consumer, partition, end) for partition, end in ends.items()):
@@ -125,24 +134,22 @@ class Client:
 
     @cached_property
     def _homes(self) -> int:
-        # Homes stay put when the events topic grows. Sending straight to them spares the workers a hop.
-        with topics.administer(self.connection) as admin:
-            homes = topics.count_partitions(admin, self.connection.topic(topics.CHECKPOINTS))
-        return min(homes or self._events.partitions, self._events.partitions)
+        return topics.count_homes(self.connection, self._events)
 
     @cached_property
     def _producer(self) -> KafkaProducer:
-        return KafkaProducer(
+        producer = KafkaProducer(
             **self.connection.client_options(),
             enable_idempotence=True,
             linger_ms=5,
             batch_size=min(2**18, self._events.room),
             max_request_size=2 * self._events.room,
-            request_timeout_ms=int(self.connection.timeout * 1000),
             delivery_timeout_ms=int(self.connection.timeout * 4000),
             reconnect_backoff_max_ms=1000,
             metrics_enabled=False,
         )
+        _create_no_topics(producer._metadata)
+        return producer
 
     def _encode(self, event: Sendable) -> bytes:
         try:
@@ -181,6 +188,11 @@ class Client:
                 timed_out |= isinstance(error, KafkaTimeoutError)
         self._pending, self._pending_bytes = [], 0
         return timed_out
+
+
+def _create_no_topics(cluster: ClusterMetadata) -> None:
+    """kafka-python does not pass this option on. A deleted topic would come back misconfigured."""
+    cluster.config["allow_auto_create_topics"] = False
 
 
 def _is_before(consumer: KafkaConsumer, partition: TopicPartition, end: int) -> bool:

@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
+from stream_fs.kafka.async_clients import TRANSACTION_SECONDS, consuming
 from stream_fs.kafka.connection import Connection
-from stream_fs.kafka.transactions import TRANSACTION_SECONDS, close
 
 _POLL_MS = 200
 _MAX_RECORDS = 10_000
@@ -16,29 +15,19 @@ _MAX_RECORDS = 10_000
 _PATIENCE_SECONDS = 2 * TRANSACTION_SECONDS
 
 
-@asynccontextmanager
-async def consuming(connection: Connection, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
-    """A started consumer that sees only committed records, and never skips or commits by itself."""
-    safe = {"isolation_level": "read_committed", "auto_offset_reset": "none", "enable_auto_commit": False}
-    consumer = AIOKafkaConsumer(**connection.client_options(), **safe | options)
-    try:
-        await consumer.start()
-        yield consumer
-    finally:
-        await close(consumer)
-
-
 class Reader:
-    """Reads one partition at a time. Raises OffsetOutOfRangeError where records have expired."""
+    """Reads one partition at a time.
 
-    def __init__(self, connection: Connection, consumer: AIOKafkaConsumer) -> None:
-        self._connection, self._consumer = connection, consumer
+    Raises OffsetOutOfRangeError where records have expired, but also where a deposed leader lacks them.
+    """
+
+    def __init__(self, consumer: AIOKafkaConsumer) -> None:
+        self._consumer = consumer
 
     async def bounds(self, partition: TopicPartition) -> tuple[int, int]:
-        """The first offset kept, and the next one to be written, counting open transactions."""
-        async with consuming(self._connection, isolation_level="read_uncommitted") as consumer:
-            first = await consumer.beginning_offsets([partition])
-            return first[partition], (await consumer.end_offsets([partition]))[partition]
+        """The first offset kept, and the end of what can be read. A deposed leader's end is too early."""
+        first = await self._consumer.beginning_offsets([partition])
+        return first[partition], (await self._consumer.end_offsets([partition]))[partition]
 
     def seek(self, partition: TopicPartition, offset: int) -> None:
         self._partition = partition
@@ -66,13 +55,22 @@ class Reader:
             if records := records if position <= stop else [r for r in records if r.offset < stop]:
                 yield records
 
+    async def latest(self, partition: TopicPartition, stop: int) -> dict[bytes, bytes]:
+        """What compaction would leave of the records before `stop`, in their order."""
+        standing: dict[bytes, bytes] = {}
+        async for records in self.between(partition, (await self.bounds(partition))[0], stop):
+            for record in records:
+                standing.pop(record.key, None)
+                if record.key and record.value is not None:
+                    standing[record.key] = record.value
+        return standing
+
     async def newest(
-        self, partition: TopicPartition, key: bytes | None = None, *, wait: bool = True
+        self, partition: TopicPartition, key: bytes | None = None, before: int | None = None
     ) -> ConsumerRecord | None:
-        """The last record, or the last with this key. With `wait`, open transactions are waited out."""
-        first, stop = await self.bounds(partition)
-        if not wait:
-            stop = (await self._consumer.end_offsets([partition]))[partition]
+        """The last record, or the last with this key."""
+        first, end = await self.bounds(partition)
+        stop = end if before is None else before
         span = 16
         while stop > first:
             start, found = max(first, stop - span), None
@@ -87,4 +85,4 @@ class Reader:
 @asynccontextmanager
 async def reading(connection: Connection) -> AsyncIterator[Reader]:
     async with consuming(connection, fetch_max_wait_ms=_POLL_MS, max_partition_fetch_bytes=2**21) as consumer:
-        yield Reader(connection, consumer)
+        yield Reader(consumer)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from stream_fs.kafka.connection import BrokerError
+from stream_fs.errors import BrokerError
 from stream_fs.messages.codec import decode_update
 from stream_fs.messages.updates import Update
+
+_FIRST_TIMESTAMP = "stream-fs.timestamp"
 
 
 def place_of(record: Any) -> str:
@@ -16,3 +18,16 @@ def update_in(record: Any) -> Update:
         return decode_update(record.value)
     except ValueError as error:
         raise BrokerError(f"the message at {place_of(record)} is not an update: {error}") from None
+
+
+def timestamp_of(record: Any) -> float | None:
+    """In seconds. A record that a worker forwarded has that of the original."""
+    first = next((value for name, value in record.headers if name == _FIRST_TIMESTAMP), None)
+    milliseconds = int.from_bytes(first, signed=True) if first and len(first) == 8 else record.timestamp
+    return None if milliseconds is None or milliseconds < 0 else milliseconds / 1000
+
+
+def forwarding_headers(record: Any) -> list[tuple[str, bytes]]:
+    """A header, since a broker may refuse an old timestamp, or put its own in its place."""
+    seconds = timestamp_of(record)
+    return [(_FIRST_TIMESTAMP, (-1 if seconds is None else round(seconds * 1000)).to_bytes(8, signed=True))]

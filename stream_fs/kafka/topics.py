@@ -1,23 +1,17 @@
 """The topics, their settings, and which partition is a dataset's home."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
-from kafka.errors import (
-    InvalidReplicationFactorError,
-    KafkaError,
-    KafkaTimeoutError,
-    SaslAuthenticationFailedError,
-    TopicAlreadyExistsError,
-)
+from kafka.errors import UnknownTopicOrPartitionError
 from kafka.partitioner import murmur2
 
-from stream_fs.kafka.connection import BrokerError, Connection, UnreachableError
+from stream_fs.kafka.admin import administer, patiently
+from stream_fs.kafka.connection import Connection
+from stream_fs.kafka.creation import create_topic
 
 EVENTS = "events"
 REDUCTS = "reducts"
@@ -49,18 +43,18 @@ class Topic(NamedTuple):
 
     name: str
     partitions: int
-    config: dict[str, str]
+    config: dict[str, str]  # Empty if this user may not see it.
     id: str | None = None  # A topic that is deleted and made again gets another.
+    replicas: int = 1
+    own_settings: frozenset[str] = frozenset()  # The rest are the broker's defaults.
 
     @property
     def room(self) -> int:
         """The most bytes that one record's key, value and headers may take."""
         return int(self.config.get("max.message.bytes", 2**20)) - _BATCH_OVERHEAD
 
-    def require_policy(self, wanted: str) -> None:
-        """A topic that someone else has made may be set to lose what the guarantee rests on."""
-        if (actual := self.config.get("cleanup.policy", wanted)) != wanted:
-            raise BrokerError(f"{self.name} has cleanup.policy={actual}, and must have {wanted}")
+    def replaces(self, known_id: str | None) -> bool:
+        return bool(known_id and self.id and known_id != self.id)
 
 
 @lru_cache(maxsize=2**15)
@@ -69,78 +63,64 @@ def home_partition(dataset: str, homes: int) -> int:
     return int(murmur2(dataset.encode()) & 0x7FFFFFFF) % homes
 
 
-@contextmanager
-def administer(connection: Connection) -> Iterator[KafkaAdminClient]:
-    """An admin client whose failures are one sentence."""
-    try:
-        with _connect(connection) as admin:
-            yield admin
-    except KafkaError as error:
-        passing = error.retriable or isinstance(error, KafkaTimeoutError)
-        kind = UnreachableError if passing else BrokerError
-        raise kind(f"Kafka at {connection.brokers} refused a request: {error}") from None
+def count_homes(connection: Connection, events: Topic) -> int:
+    """Homes stay put when the events topic grows. Sending straight to them spares the workers a hop."""
+    with administer(connection) as admin:
+        return min(
+            count_partitions(admin, connection.topic(CHECKPOINTS)) or events.partitions, events.partitions
+        )
 
 
-def _connect(connection: Connection) -> KafkaAdminClient:
-    # kafka-python raises a bare timeout, and tells only its log of a bad password or certificate.
-    causes: list[BaseException] = []
-
-    def note(record: logging.LogRecord) -> bool:
-        causes.extend(arg for arg in record.args or () if isinstance(arg, BaseException))
-        return True
-
-    logger = logging.getLogger("kafka.net.manager")
-    logger.addFilter(note)
-    try:
-        return KafkaAdminClient(**connection.client_options(), bootstrap_timeout_ms=connection.timeout * 1000)
-    except KafkaTimeoutError:
-        raise _why_unconnected(connection, causes) from None
-    finally:
-        logger.removeFilter(note)
+def layouts(admin: KafkaAdminClient, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Of those topics that exist, and that this user may see."""
+    described = patiently(admin, partial(admin.describe_topics, names))
+    return {layout["name"]: layout for layout in described if layout["partitions"]}
 
 
-def _why_unconnected(connection: Connection, causes: list[BaseException]) -> BrokerError:
-    failure = f"cannot connect to Kafka at {connection.brokers}"
-    for cause in causes:
-        if isinstance(cause, SaslAuthenticationFailedError) or "CERTIFICATE_VERIFY_FAILED" in str(cause):
-            return BrokerError(f"{failure}: {cause}")
-    first = next((str(cause) for cause in causes if not isinstance(cause, KafkaTimeoutError)), "no answer")
-    # A refusal is lost when the broker hangs up right after it.
-    hint = "" if "ECONNREFUSED" in first else "; check the address, the TLS settings and the SASL credentials"
-    return UnreachableError(f"{failure}: {first}{hint}")
+def id_in(layout: Mapping[str, Any]) -> str | None:
+    return str(layout["topic_id"]) if layout.get("topic_id") else None  # Kafka has had them since 2.8.
 
 
-def count_partitions(admin: KafkaAdminClient, topic: str) -> int | None:
+def count_partitions(admin: KafkaAdminClient, name: str) -> int | None:
     """None if the topic is absent, or hidden from this user."""
-    if topic not in admin.list_topics():
-        return None
-    return len(admin.describe_topics([topic])[0]["partitions"])
+    layout = layouts(admin, [name]).get(name)
+    return len(layout["partitions"]) if layout else None
 
 
 def ensure_topics(
     connection: Connection, kinds: Sequence[str] = tuple(_CONFIGS), partitions: int = DEFAULT_PARTITIONS
 ) -> dict[str, Topic]:
-    """Creates those that are absent, with as many partitions as the events topic if that exists."""
+    """Creates those that are absent, with as many partitions as the events or the checkpoints have."""
     with administer(connection) as admin:
-        topics = {}
-        for kind in kinds:
-            count = count_partitions(admin, connection.topic(EVENTS)) or partitions
-            topics[kind] = ensure_topic(admin, connection.topic(kind), count, _CONFIGS[kind])
-        return topics
+        counts = (count_partitions(admin, connection.topic(kind)) for kind in (EVENTS, CHECKPOINTS))
+        count = next(filter(None, counts), partitions)
+        return {kind: ensure_topic(admin, connection.topic(kind), count, _CONFIGS[kind]) for kind in kinds}
 
 
-def ensure_topic(admin: KafkaAdminClient, name: str, partitions: int, config: dict[str, object]) -> Topic:
+def ensure_topic(admin: KafkaAdminClient, name: str, partitions: int, config: Mapping[str, object]) -> Topic:
     if count_partitions(admin, name) is None:
-        options = {"num_partitions": partitions, "configs": {key: str(config[key]) for key in config}}
-        # Three copies, like Kafka's own transaction log, or as many as the cluster can hold.
-        for copies in (3, 2, 1):
-            with suppress(InvalidReplicationFactorError):
-                with suppress(TopicAlreadyExistsError):
-                    admin.create_topics({name: options | {"replication_factor": copies}})
-                break
-        admin.wait_for_topics([name])
-    described = admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")["topic"][name]
-    actual = {key: entry["value"] for key, entry in described.items()}
-    [layout] = admin.describe_topics([name])
-    topic_id = layout.get("topic_id")
-    return Topic(name, len(layout["partitions"]), actual, str(topic_id) if topic_id else None)
+        create_topic(admin, name, partitions, config)
+    return describe_topic(admin, name)
+
+
+def describe_topic(admin: KafkaAdminClient, name: str) -> Topic:
+    """Each request may reach another broker, and one that has not yet heard of a new topic is asked again."""
+
+    def describe() -> Topic:
+        layout = layouts(admin, [name]).get(name)
+        config = admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")["topic"][name]
+        # kafka-python gives no settings, and no error, both for an unknown topic and for a refusal.
+        if not layout or (not config and "DESCRIBE_CONFIGS" in (layout.get("authorized_operations") or ())):
+            raise UnknownTopicOrPartitionError(name)
+        return Topic(
+            name,
+            len(layout["partitions"]),
+            {key: entry["value"] for key, entry in config.items()},
+            id_in(layout),
+            min(len(partition["replica_nodes"]) for partition in layout["partitions"]),
+            frozenset(
+                key for key, entry in config.items() if entry["config_source"] == "DYNAMIC_TOPIC_CONFIG"
+            ),
+        )
+
+    return patiently(admin, describe)

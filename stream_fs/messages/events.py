@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from stream_fs.limits import MAX_NAME_LENGTH
+from stream_fs.messages.settings import RECORD_TIME
 
 RowId = int | str
 DatasetName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -81,3 +82,10 @@ class Drop(_Event):
 
 
 Event = Configure | Add | Modify | Upsert | Delete | Batch | Report | Clear | Drop
+
+
+def put_time(event: Event, seconds: float | None) -> None:
+    """Gives a record's timestamp to the rows that its event may add, unless a bridge has given one."""
+    for member in event.events if isinstance(event, Batch) else (event,):
+        if isinstance(member, Add | Upsert) and isinstance(member.values, dict):
+            member.values.setdefault(RECORD_TIME, seconds)

@@ -1,5 +1,6 @@
 """A dataset's settings. The command's flags and the JSON Schemas are made from these types."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -7,9 +8,23 @@ import msgspec
 from msgspec import Meta, Struct
 
 from stream_fs.errors import SettingsError
-from stream_fs.methods import METHODS
+from stream_fs.limits import MAX_NAME_LENGTH
 
+METHODS = ("predictive", "granularity", "entropy", "partition-distance", "cross-similarity", "multiset")
 Share = Annotated[float, Meta(ge=0, le=1)]
+ColumnName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+#: Settings that name a column which describes a row, and so is never a feature.
+ROLES = ("time", "group")
+#: Settings that are a count of rows, or a duration.
+EXTENTS = ("window", "wait")
+#: As `time`, each Kafka record's own timestamp. The worker puts it in a column of this name.
+RECORD_TIME = "$timestamp"
+#: By default a row waits so many windows for its label: outcomes lag far behind, but memory must be bounded.
+WINDOWS_TO_WAIT = 10
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_DURATION = r"^[0-9]{1,12}(\.[0-9]{1,6})?[smhd]$"
+Extent = Annotated[int, Meta(ge=1, le=2**31)] | Annotated[str, Meta(extra_json_schema={"pattern": _DURATION})]
 
 
 class ColumnSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -36,8 +51,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str, Meta(description="How subsets are scored.", extra_json_schema={"enum": list(METHODS)})
     ] = "predictive"
     window: Annotated[
-        Annotated[int, Meta(ge=1, le=2**31)] | None,
-        Meta(description="Keep the newest N labelled rows and the newest N unlabelled ones."),
+        Extent | None,
+        Meta(
+            description="Keep the newest N labelled rows and the newest N unlabelled ones. "
+            "With a time, it may be a duration: 90s, 15m, 12h, 30d."
+        ),
+    ] = None
+    wait: Annotated[
+        Extent | None,
+        Meta(
+            description="How long a row waits for its label, in the window's unit. By default, ten windows."
+        ),
+    ] = None
+    time: Annotated[
+        ColumnName | None,
+        Meta(
+            description="The column that says when a row happened: a date, a timestamp "
+            f"or seconds since 1970. In Kafka, {RECORD_TIME} is the record's own."
+        ),
+    ] = None
+    group: Annotated[
+        ColumnName | None, Meta(description="The column that says whose row it is, such as a customer.")
     ] = None
     label_type: Annotated[
         Literal["classes", "numeric"] | None,
@@ -75,6 +109,50 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for name in self.keep or ():
             if name in self.columns and self.columns[name].type == "ignore":
                 raise ValueError(f"column {name!r} cannot be both kept and ignored")
+            if name in self.roles:
+                raise ValueError(
+                    f"column {name!r} is the {self.roles[name]}, so it cannot be kept as a feature"
+                )
+        if self.time is not None and self.time == self.group:
+            raise ValueError(f"column {self.time!r} cannot be both the time and the group")
+        for name in EXTENTS:
+            extent = getattr(self, name)
+            if isinstance(extent, str) and not (re.fullmatch(_DURATION, extent) and _size(extent)):
+                raise ValueError(
+                    f"{name} must be a number of rows, or a duration such as 90s, 15m, 12h or 30d, "
+                    f"not {extent[:80]!r}"
+                )
+            if isinstance(extent, str) and self.time is None:
+                raise ValueError(
+                    f"a {name} of {extent} needs `time`, the column that says when a row happened"
+                )
+        if self.window and self.wait and isinstance(self.wait, str) != self.has_duration:
+            raise ValueError("wait must be in the window's unit: both numbers of rows, or both durations")
+
+    @property
+    def has_duration(self) -> bool:
+        return isinstance(self.window, str)
+
+    @property
+    def extents(self) -> tuple[float, float] | None:
+        """The window and the wait, in rows or in seconds, if there is a window."""
+        if self.window is None:
+            return None
+        window = _size(self.window)
+        return window, WINDOWS_TO_WAIT * window if self.wait is None else _size(self.wait)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The role of each column that has one."""
+        return {name: role for role in ROLES if (name := getattr(self, role)) is not None}
+
+    def column_type(self, name: str) -> str | None:
+        """A column's role, or else its declared type, if it has either."""
+        if role := self.roles.get(name):
+            return role
+        if name == RECORD_TIME:  # It stays in the table when `time` changes, and is still no feature.
+            return "ignore"
+        return self.columns[name].declared_type if name in self.columns else None
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """These settings with the named ones replaced. `columns` is merged column by column."""
@@ -90,6 +168,18 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return msgspec.convert(plain | {"columns": plain["columns"] or {}}, Settings)
         except (msgspec.ValidationError, AttributeError, TypeError) as error:
             raise SettingsError(f"bad setting: {error}{_allowed_values(str(error))}") from None
+
+
+def _size(extent: int | str) -> float:
+    return float(extent[:-1]) * _SECONDS_IN[extent[-1]] if isinstance(extent, str) else extent
+
+
+def refuse_record_time(settings: Mapping[str, Any]) -> None:
+    """For settings that are given where events do not come in Kafka records."""
+    if settings.get("time") == RECORD_TIME:
+        raise SettingsError(
+            f"time {RECORD_TIME} is a Kafka record's timestamp, but these rows are not in Kafka"
+        )
 
 
 def _allowed_values(message: str) -> str:

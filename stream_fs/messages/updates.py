@@ -7,6 +7,14 @@ from msgspec import Meta, Struct
 Reason = Literal["changed", "report", "dropped"]
 
 
+class Skill(Struct, frozen=True):
+    """The share of the label's loss that a reduct removes, on held-out rows."""
+
+    features: Annotated[float, Meta(description="Of this reduct.")]
+    previous: Annotated[float, Meta(description="Of the last one.")]
+    error: Annotated[float, Meta(description="The standard error of their difference.")]
+
+
 class Update(Struct, frozen=True, kw_only=True):
     """A dataset's reduct. Each update is complete, so the newest is all that a subscriber needs."""
 
@@ -46,4 +54,9 @@ class Update(Struct, frozen=True, kw_only=True):
     notes: Annotated[
         tuple[str, ...], Meta(description="What else a reader should know about the table.")
     ] = ()
+    time: Annotated[
+        str | None, Meta(description="With the time setting: the newest time seen, in ISO 8601.")
+    ] = None
+    late: Annotated[int, Meta(description="Rows that were older than the window when they came.")] = 0
+    skill: Skill | None = None
     format: Annotated[int, Meta(description="The version of the update format.")] = 1

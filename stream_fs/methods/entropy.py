@@ -1,19 +1,16 @@
 """Conditional entropy over tolerance classes (HFS-CE-IDS, IFS-CE-IDS)."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from stream_fs.compiled.lanes import Lanes, where
-from stream_fs.methods.neighbours.formula import Formula, Ruler, WithinRadius, ruler_of
-from stream_fs.methods.neighbours.granules import empty_granules
-from stream_fs.methods.neighbours.reduction import Reduction
-from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.points import Points
-from stream_fs.methods.pairwise.totals import BIT, OWN, times_log
+from stream_fs.counting.counter import Counter, Rows
+from stream_fs.counting.neighbours.counter import NeighbourCounter
+from stream_fs.counting.neighbours.formula import Formula, WithinRadius, metric_of
+from stream_fs.counting.totals import BIT, OWN, times_log
+from stream_fs.methods.reduction import Reduction
 from stream_fs.table.scales import GRID
-
-DEFAULT_RADIUS = 0.15
 
 
 class Matching(WithinRadius, Formula):
@@ -31,14 +28,12 @@ class Matching(WithinRadius, Formula):
 
 
 class Entropy(Reduction):
-    sums_pairs = False
+    defaults: ClassVar = {"radius": 0.15, "tolerance": 0.0}
 
-    def make_formula(self) -> tuple[Any, Ruler]:
-        radius = round(GRID * self.radius_or(DEFAULT_RADIUS))
-        return Matching(radius, self.tolerance), ruler_of(self.table.numeric, radius)
-
-    def make_ledger(self, points: Points, plan: Plan, room: int) -> Any:
-        return empty_granules(points, plan, room)
+    def make_counter(self, rows: Rows) -> Counter:
+        self.formula = Matching(round(GRID * self.parameter("radius")), self.tolerance)
+        metric = metric_of(self.table.numeric, self.formula.radius)
+        return NeighbourCounter(rows, self.formula, metric, granules=True)
 
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
         return {"entropy": float(totals[OWN] / BIT / max(1, self.class_counts().sum()))}

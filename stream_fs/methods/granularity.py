@@ -1,17 +1,17 @@
 """Neighbourhood granularity over labelled and unlabelled rows (NIFS, IFS, GIFS)."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from stream_fs.compiled import inner
 from stream_fs.compiled.lanes import Lanes, minimum, where
-from stream_fs.methods.neighbours.formula import Formula, Ruler, WithinRadius, ruler_of
-from stream_fs.methods.neighbours.reduction import Reduction
-from stream_fs.methods.pairwise.totals import CONFLICTS, UNLABELLED, conflict_count
+from stream_fs.counting.counter import Counter, Rows
+from stream_fs.counting.neighbours.counter import NeighbourCounter
+from stream_fs.counting.neighbours.formula import Formula, WithinRadius, metric_of
+from stream_fs.counting.totals import CONFLICTS, UNLABELLED, conflict_count
+from stream_fs.methods.reduction import Reduction
 from stream_fs.table.scales import GRID
-
-DEFAULT_RADIUS = 0.2
 
 
 @inner
@@ -43,12 +43,13 @@ class Euclidean(WithinRadius, Formula):
 
 
 class Granularity(Reduction):
-    unlabelled = True
+    counts_unlabelled = True
+    defaults: ClassVar = {"radius": 0.2, "tolerance": 0.0}
 
-    def make_formula(self) -> tuple[Any, Ruler]:
-        radius = round(GRID * self.radius_or(DEFAULT_RADIUS))
-        return Euclidean(radius, self.tolerance), ruler_of(self.table.numeric, radius)
+    def make_counter(self, rows: Rows) -> Counter:
+        self.formula = Euclidean(round(GRID * self.parameter("radius")), self.tolerance)
+        return NeighbourCounter(rows, self.formula, metric_of(self.table.numeric, self.formula.radius))
 
     def describe(self, totals: np.ndarray, size: int) -> dict[str, float]:
-        unlabelled, labelled = _sides.py_func(totals, self.points.class_counts, True)
+        unlabelled, labelled = _sides.py_func(totals, self.counter.class_counts, True)
         return {"unlabelled": float(unlabelled), "labelled": float(labelled)}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from stream_fs.messages.settings import Settings
+from stream_fs.messages.updates import Skill
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,6 +27,10 @@ class Explanation:
     leaks: tuple[int, ...] = ()
     core: tuple[int, ...] | None = None
     probes: int | None = None
+    skill: Skill | None = None
+    #: Columns that the method passed over, as they only tell when a row happened.
+    clocks: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def shares(worth: dict[int, float]) -> dict[int, float]:

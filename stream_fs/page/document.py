@@ -2,7 +2,9 @@
 
 from base64 import b64encode
 from hashlib import sha256
+from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -24,9 +26,7 @@ def render_live() -> str:
 
 
 def _render(data: dict[str, Any] | None) -> str:
-    from plotly.offline import get_plotlyjs
-
-    scripts = [get_plotlyjs(), _asset("charts.js"), _asset("page.js")]
+    scripts = [plotly_script().read_text(encoding="utf-8"), _asset("charts.js"), _asset("page.js")]
     # Only these scripts may run, whatever a dataset or a column is called.
     hashes = [f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in scripts]
     return Template(_asset("page.html")).substitute(
@@ -36,6 +36,11 @@ def _render(data: dict[str, Any] | None) -> str:
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
         scripts="\n".join(f"<script>{script}</script>" for script in scripts),
     )
+
+
+def plotly_script() -> Path:
+    """The one file of plotly's that is used. The image keeps no other."""
+    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 def _asset(name: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_fs.compiled import Record, in_threads, inner, kernel, usable_cores
 from stream_fs.compiled.lanes import LINE, aligned_zeros
-from stream_fs.messages.settings import ColumnSettings, Settings
+from stream_fs.messages.settings import RECORD_TIME, ColumnSettings, Settings
 from stream_fs.table import scales as kinds
 from stream_fs.table.cells import is_placeholder, is_text
 from stream_fs.table.scales import (
@@ -32,13 +32,24 @@ FEWEST_IDENTIFIED = 8
 _SORTED_CELLS = 2**21
 _MOST_THREADS = 4
 
-_INFERRED, _KEPT, _NUMERIC, _CATEGORICAL, _IGNORE = range(5)
-_DECLARED = {None: _INFERRED, "numeric": _NUMERIC, "categorical": _CATEGORICAL, "ignore": _IGNORE}
+# From _IGNORE on, in the order of the kinds that they give.
+_INFERRED, _KEPT, _NUMERIC, _CATEGORICAL, _IGNORE, _TIME, _GROUP = range(7)
+_DECLARED = {
+    None: _INFERRED,
+    "numeric": _NUMERIC,
+    "categorical": _CATEGORICAL,
+    "ignore": _IGNORE,
+    "time": _TIME,
+    "group": _GROUP,
+}
 _UNDECLARED = ColumnSettings()
 
 
-def no_scales() -> Scales:
-    return Scales(np.zeros(0, COLUMN), np.zeros(0), np.zeros((0, 3), np.int16))
+def no_scales(width: int = 0) -> Scales:
+    """Of columns that are yet to be fitted."""
+    columns = np.zeros(width, COLUMN)
+    columns["kind"], columns["patience"] = kinds.EMPTY, -1
+    return Scales(columns, np.zeros(0), np.zeros((0, 3), np.int16))
 
 
 def calibrate(
@@ -53,12 +64,11 @@ def calibrate(
     columns = scales.columns.copy()
     declared = np.zeros(len(columns), np.int64)
     ranges = np.full((len(columns), 2), np.nan)
-    for position in positions.tolist() if settings.columns or settings.keep else ():
-        column = settings.columns.get(names[position], _UNDECLARED)
-        declared[position] = _DECLARED[column.declared_type] or _KEPT * (
-            names[position] in (settings.keep or ())
-        )
-        ranges[position] = column.range or np.nan
+    any_declared = settings.columns or settings.keep or settings.roles or RECORD_TIME in names
+    for position in positions.tolist() if any_declared else ():
+        name = names[position]
+        declared[position] = _DECLARED[settings.column_type(name)] or _KEPT * (name in (settings.keep or ()))
+        ranges[position] = settings.columns.get(name, _UNDECLARED).range or np.nan
 
     step = min(len(positions), max(2, _SORTED_CELLS // max(1, len(slots))))
     threads = min(usable_cores(), _MOST_THREADS, -(-len(positions) // step))
@@ -145,6 +155,7 @@ def _fit(
                 _fit_range(column, distinct[:size])
             if column.low >= column.high:
                 column.patience = 0
+        pad_knots(column, knots[used:], levels[used:])
         used += column.room
     return knots[:used].copy(), levels[:used].copy()
 
@@ -179,8 +190,8 @@ def _classify(column: Record, distinct: np.ndarray, counts: np.ndarray, rows: in
     )
     column.numeric, column.stray_text = numeric, words * numeric
 
-    if declared == _IGNORE:
-        return kinds.IGNORED
+    if declared >= _IGNORE:
+        return kinds.IGNORED + declared - _IGNORE
     if len(distinct) == 0:
         return kinds.EMPTY
     if len(distinct) == 1 and counts[0] == rows:
@@ -219,8 +230,8 @@ def _drop_text(distinct: np.ndarray, counts: np.ndarray) -> int:
 @inner
 def _fit_categories(column: Record, distinct: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> None:
     column.size, column.room = len(distinct), min(2 * len(distinct) + FEW_KNOTS, MAX_CATEGORIES)
-    for code in range(column.room):
-        knots[code] = distinct[code] if code < column.size else np.inf
+    for code in range(column.size):
+        knots[code] = distinct[code]
         levels[code, BELOW] = levels[code, AT] = levels[code, ABOVE] = code
 
 
@@ -242,11 +253,20 @@ def _fit_ranks(
             levels[size, ABOVE] = int(GRID * above / total + 0.5)
             size, next_knot = size + 1, above + step - 1
         below = above
-    column.size, column.room = size, fence(knots, size)
-    for unused in range(size, column.room):
-        levels[unused, BELOW] = levels[unused, AT] = levels[unused, ABOVE] = GRID
+    column.size = size
     if size:
         column.low, column.high = distinct[0], distinct[-1]
+
+
+@inner
+def pad_knots(column: Record, knots: np.ndarray, levels: np.ndarray) -> None:
+    """Readies a column's knots for searching, and for categories that are yet to come."""
+    if column.kind == kinds.RANKED:
+        column.room = fence(knots, column.size)
+    for spare in range(column.size, column.room):
+        levels[spare, BELOW] = levels[spare, AT] = levels[spare, ABOVE] = GRID
+        if column.kind == kinds.CATEGORICAL:
+            knots[spare] = np.inf
 
 
 @inner

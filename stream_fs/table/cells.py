@@ -7,15 +7,15 @@ holds no text, and has no dictionary of categories to keep or to free.
 import math
 import re
 from collections.abc import Callable
-from datetime import date
 from typing import Any, ClassVar
 
+import numpy as np
 from msgspec import UNSET
 from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from stream_fs.compiled import inner
 from stream_fs.errors import EventError
-from stream_fs.messages.moments import seconds_of
+from stream_fs.messages.cells import NO_VALUE, number_in, number_of, tidy
 
 _BAND_START = -(2.0**1022)
 _BAND_END = -(2.0**1023)
@@ -31,9 +31,7 @@ _PLACEHOLDERS = {
 _RESERVED = 64
 _PLACEHOLDERS_END = _BAND_START + _BAND_STEP * _RESERVED
 
-# A longer run of digits is a key, which a float would merge with its neighbours.
-_NUMBER = re.compile(r"(?!\d{16,}$)[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf|Infinity)|nan|NaN", re.ASCII)
-_LONGEST_NUMBER = 400
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,20})?", re.ASCII)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 
 
@@ -51,16 +49,16 @@ def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _hashed(text: str) -> float:
+def hashed(text: str) -> float:
     return _BAND_START + _BAND_STEP * (_RESERVED + xxh3_64_intdigest(_utf8(text)) % (2**52 - _RESERVED))
 
 
 def _number(value: Any) -> float:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return math.nan
-    if isinstance(value, date):
-        return seconds_of(value)
     try:
+        if (number := number_of(value)) is not None:
+            return number
         if not isinstance(value, bytes | bytearray):
             return float(value)
     except OverflowError:
@@ -70,18 +68,23 @@ def _number(value: Any) -> float:
     raise EventError(f"must be a number, text, a boolean or null, not {type(value).__name__}")
 
 
+def _text(value: str) -> str:
+    text = tidy(value).strip()
+    return "" if text in NO_VALUE else text
+
+
 def inferred_cell(value: Any) -> float:
     if not isinstance(value, str):
         return _number(value)
-    text = value.strip()
+    text = _text(value)
     if not text:
         return math.nan
-    if len(text) < _LONGEST_NUMBER and _NUMBER.fullmatch(text):
-        return float(text)
-    return _PLACEHOLDERS.get(text.lower()) or _hashed(text)
+    # Most text among numbers is a plain one, and needs no closer look.
+    number = float(text) if _PLAIN_NUMBER.fullmatch(text) else number_in(text)
+    return _PLACEHOLDERS.get(text.lower()) or hashed(text) if number is None else number
 
 
-def numeric_cell(value: Any) -> float:
+def numeric_cell(value: Any, fault: str = "is declared numeric, but holds text") -> float:
     cell = inferred_cell(value)
     if not is_text.py_func(cell):
         return cell
@@ -89,23 +92,31 @@ def numeric_cell(value: Any) -> float:
         return math.nan
     if isinstance(value, str) and value.strip().isdecimal():
         return float(value)
-    raise EventError("is declared numeric, but holds text")
+    raise EventError(fault)
+
+
+def time_cell(value: Any) -> float:
+    if isinstance(value, np.datetime64):
+        return float((value - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return numeric_cell(
+        value, "is the time, but holds text that is not clearly a date; write it as in ISO 8601"
+    )
 
 
 def categorical_cell(value: Any) -> float:
     """Keeps codes such as "038" and "38", or "1.1" and "1.10", apart."""
     if not isinstance(value, str):
         return _number(value)
-    text = value.strip()
+    text = _text(value)
     if len(text) < 16 and _PLAIN_INTEGER.fullmatch(text):
         return float(text)
-    return _hashed(text) if text else math.nan
+    return hashed(text) if text else math.nan
 
 
 def label_cell(value: Any) -> float:
     """As `inferred_cell`, but "None" and "NA" are different classes."""
     cell = inferred_cell(value)
-    return _hashed(value.strip()) if is_placeholder.py_func(cell) else cell
+    return hashed(_text(value)) if is_placeholder.py_func(cell) else cell
 
 
 def ignored_cell(value: Any) -> float:
@@ -144,6 +155,8 @@ READERS = {
     "numeric": CellReader(numeric_cell),
     "categorical": CellReader(categorical_cell),
     "ignore": CellReader(ignored_cell),
+    "time": CellReader(time_cell),
+    "group": CellReader(categorical_cell),
 }
 LABEL_READER = CellReader(label_cell)
 #: Integer ids below this size are their own key.

@@ -7,35 +7,39 @@ import numpy as np
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.table import edits
 from stream_fs.table.cells import UNCHANGED
-from stream_fs.table.changes import Changes
+from stream_fs.table.changes import Changes, complete_log, lacks_room, log_end, log_row
 from stream_fs.table.classes import UNKNOWN, UNLABELLED, Classes, class_of
-from stream_fs.table.grids import put_on_grid
+from stream_fs.table.queues import dequeue, enqueue
 from stream_fs.table.rows import (
     FREE,
     NEWER,
     NONE,
-    OLDER,
+    PARKED,
+    WITH_LABEL,
+    WITHOUT_LABEL,
     Lookup,
     Rows,
-    dequeue,
-    enqueue,
     find,
+    mixed,
     register,
     unregister,
 )
 from stream_fs.table.scales import Scales, notice
+from stream_fs.table.window import UNDATED, next_to_leave, placement
 
 # Why the kernel halted. DUE comes after the event that caused it, and the others before.
 DONE, DUE, LOG_FULL, NO_SLOT, NEW_LABEL, UNKNOWN_ID, TOO_MANY_ROWS = range(7)
 # Bits of `counters.pending`: what must happen before the next review. While any is set, nothing is logged.
 FIT_ALL, FIT_COLUMNS, FIT_CLASSES = 1, 2, 4
-NO_WINDOW = 2**62
-# An edit logs at most a row that it replaces, the new row, one that expires, and the event's end.
-_MOST_ENTRIES = 4
+# An edit begins only with room to log a row that it replaces, the new row, one that expires, and its end.
+_EDIT_ENTRIES, _EXPIRY_ENTRIES = 4, 2
+#: A step of time that takes away so many rows for each that it leaves was a gap: the table is a new one.
+_GAP_RATIO = 3
 
 
 class Arrays(NamedTuple):
     counters: np.ndarray
+    clock: np.ndarray
     rows: Rows
     lookup: Lookup
     scales: Scales
@@ -50,7 +54,7 @@ def apply_edits(handle: Any, start: int, stop: int) -> tuple[int, int]:
     """Returns why it halted, and the first record that it has not applied."""
     table = handle.contents
     halted = _apply_edits(table, start, stop)
-    _complete_log(table)
+    complete_log(table.changes, table.rows.cells, table.scales)
     return halted
 
 
@@ -59,9 +63,11 @@ def _apply_edits(table: Arrays, start: int, stop: int) -> tuple[int, int]:
     counters, changes = table.counters[0], table.changes
     changes.filled[0] = 0
     for record in range(start, stop):
-        if 0 < len(changes.entries) < changes.filled[0] + _MOST_ENTRIES:
+        if lacks_room(changes, _EDIT_ENTRIES):
             return LOG_FULL, record
-        halt = _apply(table, record)
+        halt = DONE if counters.is_expiring else _apply(table, record)
+        if halt == DONE:
+            halt = _expire(table)
         if halt != DONE:
             return halt, record
         flags = table.words[record, edits.ACTION]
@@ -70,37 +76,80 @@ def _apply_edits(table: Arrays, start: int, stop: int) -> tuple[int, int]:
             if counters.pending or counters.changed >= counters.review_at:
                 return DUE, record + 1
             if len(changes.entries):
-                _log_end(table, record)
+                log_end(changes, counters, table.clock[0].now, record)
             elif flags & edits.REVIEWED:
                 return DUE, record + 1
     return DONE, stop
 
 
 @inner
+def refusal(action: int, is_held: bool, windowed: bool, rows_after: int, most_rows: int) -> int:
+    """Why an edit must be rejected, or DONE. Under a window, a row to modify may just have expired."""
+    if action == edits.MODIFY and not is_held and not windowed:
+        return UNKNOWN_ID
+    return TOO_MANY_ROWS if action != edits.DELETE and rows_after > most_rows else DONE
+
+
+@inner
 def _apply(table: Arrays, record: int) -> int:
     counters, rows = table.counters[0], table.rows
     action = table.words[record, edits.ACTION] % edits.CONTINUED
-    halt, leaving = DONE, NONE
-    if action != edits.NOTHING:
-        high, low = table.words[record, edits.KEY_HIGH], table.words[record, edits.KEY_LOW]
-        slot = find(table.lookup, rows.keys, high, low)
-        if slot == NONE and action == edits.MODIFY and counters.window == NO_WINDOW:
-            halt = UNKNOWN_ID
-        elif slot == NONE and (action == edits.MODIFY or action == edits.DELETE):
-            counters.skipped += 1
-        elif action == edits.DELETE:
-            leaving = slot
-            _count_change(counters)
-        else:
-            halt = _write(table, record, slot, action == edits.ADD)
+    if action == edits.NOTHING:
+        return DONE
+    high, low = table.words[record, edits.KEY_HIGH], table.words[record, edits.KEY_LOW]
+    slot = find(table.lookup, rows.keys, high, low)
+    arrives = slot == NONE and (action == edits.ADD or action == edits.UPSERT)
+    rows_after = _rows_with(table, record) if arrives else 0
+    halt = refusal(action, slot != NONE, counters.windowed != 0, rows_after, counters.most_rows)
+    if halt != DONE:
+        return halt
+    if slot == NONE and not arrives:
+        counters.skipped += 1
+    elif action == edits.DELETE:
+        _delete(table, slot)
+    else:
+        halt = _write(table, record, slot, action)
+    return halt
+
+
+@inner
+def _rows_with(table: Arrays, record: int) -> int:
+    """How many rows a new one makes in the window, or 0 if another would give way to it."""
+    counters, label = table.counters[0], table.cells[record, edits.LABEL]
+    queue = int(label != UNCHANGED and not np.isnan(label))
+    displaces = counters.by_time or counters.held[queue] >= counters.most[queue]
+    return 0 if displaces else counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL] + 1
+
+
+@inner
+def _expire(table: Arrays) -> int:
+    """Parks or removes the rows whose time is up. After LOG_FULL it goes on where it was."""
+    counters, rows = table.counters[0], table.rows
     while True:
-        for side in range(2):
-            if leaving == NONE and counters.held[side] > counters.window:
-                leaving = counters.ends[side, OLDER]
-        if leaving == NONE:
-            return halt
-        _remove(table, leaving)
-        leaving = NONE
+        slot = next_to_leave(rows, counters, table.clock[0])
+        if slot == NONE:
+            break
+        if lacks_room(table.changes, _EXPIRY_ENTRIES):
+            counters.is_expiring = True
+            return LOG_FULL
+        code = rows.label_codes[slot]
+        counters.expired += code != PARKED
+        if code >= 0:
+            counters.last_left = rows.since[slot]
+        _take_out(table, slot)
+        if code == UNLABELLED:
+            rows.label_codes[slot] = PARKED
+            enqueue(rows, counters, slot)
+        else:
+            _free(table, slot)
+    left = counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL]
+    if counters.by_time and counters.expired > _GAP_RATIO * left:
+        # Reviews and calibrations are due after so many changes, and would wait for the old table's worth.
+        counters.changed += counters.expired
+        counters.pending |= FIT_ALL
+        counters.last_left = UNDATED
+    counters.expired = counters.is_expiring = 0
+    return DONE
 
 
 @inner
@@ -111,52 +160,68 @@ def _count_change(counters: Record) -> None:
 
 
 @inner
-def _write(table: Arrays, record: int, slot: int, whole: bool) -> int:
-    counters, rows, classes = table.counters[0], table.rows, table.classes
+def _write(table: Arrays, record: int, slot: int, action: int) -> int:
+    counters, rows = table.counters[0], table.rows
     is_new = slot == NONE
     label = table.cells[record, edits.LABEL]
     if label == UNCHANGED:
         label = np.nan if is_new else rows.labels[slot]
-    code = class_of(classes, label)
-    if is_new:
-        displaces = counters.held[int(code != UNLABELLED)] >= counters.window
-        if counters.held[0] + counters.held[1] >= counters.most_rows and not displaces:
-            return TOO_MANY_ROWS
-        if counters.free == NONE and counters.slots == len(rows.labels):
-            return NO_SLOT
+    code = class_of(table.classes, label)
+    if is_new and counters.free == NONE and counters.slots == len(rows.labels):
+        return NO_SLOT
     if code == UNKNOWN:
         return NEW_LABEL
 
-    _count_change(counters)
-    renewed = is_new or whole or (code >= 0) != (rows.label_codes[slot] >= 0)
+    cells = table.cells[record, edits.CELLS :]
+    time = UNCHANGED if counters.time_position == NONE else cells[counters.time_position]
+    code, since, renewed = placement(rows, counters, table.clock[0], slot, action, code, time)
+    if code == FREE:
+        if not is_new:
+            _delete(table, slot)
+        return DONE
+
+    was_in_sight = not is_new and rows.label_codes[slot] != PARKED
+    if was_in_sight or code != PARKED:
+        _count_change(counters)
     if is_new:
         slot = _claim(table, record)
     else:
         _account(table, slot, -1)
         if renewed:
             dequeue(rows, counters, slot)
-    rows.labels[slot], rows.label_codes[slot] = label, code
+    rows.labels[slot], rows.label_codes[slot], rows.since[slot] = label, code, since
     if renewed:
+        counters.stamp += 1
+        rows.stamps[slot], rows.hashes[slot] = counters.stamp, mixed(np.uint64(counters.stamp))
         enqueue(rows, counters, slot)
+    _write_cells(table, record, slot, is_new, was_in_sight)
+    _account(table, slot, 1)
+    return DONE
+
+
+@inner
+def _write_cells(table: Arrays, record: int, slot: int, is_new: bool, was_in_sight: bool) -> None:
+    """Also shows the calibration whatever it has not seen of the row."""
+    counters, rows, classes = table.counters[0], table.rows, table.classes
+    label, code = rows.labels[slot], rows.label_codes[slot]
     if classes.numeric and code >= 0 and not classes.labels[0] <= label <= classes.labels[-1]:
         counters.label_patience -= 1
         counters.pending |= FIT_CLASSES * (counters.label_patience < 0)
 
     given, cells = table.cells[record, edits.CELLS :], rows.cells[slot]
-    if counters.pending & FIT_ALL:
-        # Every column is about to be fitted again, so none needs to see its cell.
+    if counters.pending & FIT_ALL or code == PARKED:
+        # If every column is about to be fitted again, none needs to see its cell.
         for position in range(len(table.scales.columns)):
             unnamed = np.nan if is_new else cells[position]
             cells[position] = unnamed if given[position] == UNCHANGED else given[position]
     else:
         for position in range(len(table.scales.columns)):
-            if is_new or given[position] != UNCHANGED:
-                cell = cells[position] = np.nan if given[position] == UNCHANGED else given[position]
+            if not was_in_sight or given[position] != UNCHANGED:
+                unnamed = np.nan if is_new else cells[position]
+                cell = cells[position] = unnamed if given[position] == UNCHANGED else given[position]
                 if notice(table.scales, position, cell):
                     counters.pending |= FIT_COLUMNS
     table.lookup.on_grid[slot] = False
-    _account(table, slot, 1)
-    return DONE
 
 
 @inner
@@ -177,10 +242,22 @@ def _claim(table: Arrays, record: int) -> int:
 
 
 @inner
-def _remove(table: Arrays, slot: int) -> None:
-    counters, rows = table.counters[0], table.rows
+def _delete(table: Arrays, slot: int) -> None:
+    if table.rows.label_codes[slot] != PARKED:
+        _count_change(table.counters[0])
+    _take_out(table, slot)
+    _free(table, slot)
+
+
+@inner
+def _take_out(table: Arrays, slot: int) -> None:
     _account(table, slot, -1)
-    dequeue(rows, counters, slot)
+    dequeue(table.rows, table.counters[0], slot)
+
+
+@inner
+def _free(table: Arrays, slot: int) -> None:
+    counters, rows = table.counters[0], table.rows
     unregister(table.lookup, rows.keys, slot)
     # A deleted row must not linger in snapshots.
     for position in range(len(table.scales.columns)):
@@ -196,41 +273,12 @@ def _account(table: Arrays, slot: int, sign: int) -> None:
     changes, code = table.changes, table.rows.label_codes[slot]
     if code >= 0:
         table.classes.counts[code] += sign
-    if not len(changes.entries):
+    if code == PARKED or not len(changes.entries):
         return
     if changes.is_waiting[slot]:
-        _complete_log(table)
-    if table.counters[0].pending:
-        return
-    position, waiting = changes.filled[0], changes.filled[1]
-    entry = changes.entries[position]
-    entry.sign, entry.label_code, entry.slot, entry.record = sign, code, slot, -1
-    changes.filled[0] += 1
-    if sign > 0:
-        changes.waiting[0, waiting], changes.waiting[1, waiting] = slot, position
-        changes.is_waiting[slot] = True
-        changes.filled[1] += 1
-
-
-@inner
-def _complete_log(table: Arrays) -> None:
-    changes = table.changes
-    slots, positions = changes.waiting[0, : changes.filled[1]], changes.waiting[1, : changes.filled[1]]
-    put_on_grid(table.rows.cells, table.scales, slots, changes.grid, positions)
-    for slot in slots:
-        changes.is_waiting[slot] = False
-    changes.filled[1] = 0
-
-
-@inner
-def _log_end(table: Arrays, record: int) -> None:
-    counters, changes = table.counters[0], table.changes
-    if changes.filled[0] == 0 or changes.entries[changes.filled[0] - 1].record >= 0:
-        changes.entries[changes.filled[0]].sign = 0
-        changes.filled[0] += 1
-    entry = changes.entries[changes.filled[0] - 1]
-    entry.record, entry.sequence, entry.skipped = record, counters.sequence, counters.skipped
-    entry.rows, entry.labelled = counters.held[0] + counters.held[1], counters.held[1]
+        complete_log(changes, table.rows.cells, table.scales)
+    if not table.counters[0].pending:
+        log_row(changes, slot, code, sign)
 
 
 @kernel
@@ -242,9 +290,10 @@ def recode_labels(labels: np.ndarray, label_codes: np.ndarray, classes: Classes)
 
 
 @kernel
-def find_all(lookup: Lookup, keys: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """For each record, whether the table holds its row."""
-    held = np.empty(len(words), np.bool_)
+def find_all(lookup: Lookup, rows: Rows, words: np.ndarray) -> np.ndarray:
+    """For each record, its row's label code, or FREE if there is no such row."""
+    codes = np.empty(len(words), np.int16)
     for record in range(len(words)):
-        held[record] = find(lookup, keys, words[record, edits.KEY_HIGH], words[record, edits.KEY_LOW]) != NONE
-    return held
+        slot = find(lookup, rows.keys, words[record, edits.KEY_HIGH], words[record, edits.KEY_LOW])
+        codes[record] = FREE if slot == NONE else rows.label_codes[slot]
+    return codes

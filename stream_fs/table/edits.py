@@ -12,7 +12,7 @@ from msgspec import UNSET
 from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block, Coded, Column
 from stream_fs.messages.events import Add, Delete, Modify, Upsert
-from stream_fs.messages.settings import ColumnSettings
+from stream_fs.messages.settings import Settings
 from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
 
 # A record is these words, then one cell for each column.
@@ -55,13 +55,11 @@ def _in_order_of(names: Sequence[str]) -> Callable[[dict[str, Any]], Iterable[An
 class Edits:
     """A buffer of records for a fixed list of columns. Bad values are refused as they are put in."""
 
-    def __init__(self, names: Sequence[str], declared: Mapping[str, ColumnSettings]) -> None:
+    def __init__(self, names: Sequence[str], settings: Settings) -> None:
         self.names = names
         self.count = 0
         self.positions = {name: position for position, name in enumerate(names)}
-        self._readers = [
-            READERS[declared[name].declared_type if name in declared else None] for name in names
-        ]
+        self._readers = [READERS[settings.column_type(name)] for name in names]
         self._memos = [reader.memo for reader in self._readers]
         self._width = len(names)
         self._in_order = _in_order_of(names)

@@ -1,27 +1,39 @@
-"""Where rows live: slots in arrays, found by key, and queued by age for the window."""
+"""Where rows live: slots in arrays, found by key."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_fs.compiled import Record, inner, kernel
+from stream_fs.compiled import inner, kernel
 
 NONE = -1
 #: The label code of a slot that holds no row.
 FREE = -2
+#: That of a row which has left the window and waits for its label. Methods do not see it.
+PARKED = -4
 OLDER, NEWER = range(2)
+#: Each row stands in one queue: the first two make the window, and the last holds the parked rows.
+WITHOUT_LABEL, WITH_LABEL, WAITING, QUEUES = range(4)
 
 COUNTERS = np.dtype(
     [
         ("sequence", np.int64),
         ("skipped", np.int64),
+        ("late", np.int64),
         ("changed", np.int64),
         ("stamp", np.int64),
         ("slots", np.int64),  # ever used
         ("free", np.int64),  # the first of a list of slots, linked through NEWER
-        ("held", np.int64, 2),  # unlabelled rows, then labelled ones
-        ("ends", np.int64, (2, 2)),  # for each of those, the oldest row and the newest
-        ("window", np.int64),
+        ("held", np.int64, QUEUES),
+        ("ends", np.int64, (QUEUES, 2)),  # of each list, the oldest row and the newest
+        ("windowed", np.int64),
+        ("by_time", np.int64),  # whether the window is a duration
+        ("most", np.int64, QUEUES),  # rows, if it is not; the last counts all rows without a label
+        ("spans", np.float64, QUEUES),  # seconds, if it is
+        ("time_position", np.int64),  # of the time column, or NONE
+        ("last_left", np.float64),  # the `since` of the last labelled row to slide out
+        ("is_expiring", np.int64),  # whether an edit has halted among the rows that it makes leave
+        ("expired", np.int64),  # how many have left the window so far
         ("most_rows", np.int64),
         ("review_at", np.int64),
         ("calibrate_at", np.int64),
@@ -32,7 +44,7 @@ COUNTERS = np.dtype(
 
 
 class Rows(NamedTuple):
-    """One entry for each slot. These arrays, with the counters, are what a snapshot keeps of the rows."""
+    """One entry for each slot."""
 
     cells: np.ndarray
     labels: np.ndarray
@@ -41,6 +53,10 @@ class Rows(NamedTuple):
     stamps: np.ndarray
     hashes: np.ndarray
     links: np.ndarray
+    #: When the row's stay began, as `window` explains.
+    since: np.ndarray
+    #: By place and queue, a slot.
+    heaps: np.ndarray
 
 
 class Lookup(NamedTuple):
@@ -61,6 +77,8 @@ def empty_rows(capacity: int, width: int) -> Rows:
         np.empty(capacity, np.int64),
         np.empty(capacity, np.uint64),
         np.empty((capacity, 2), np.int32),
+        np.empty(capacity),
+        np.empty((capacity, QUEUES), np.int32),
     )
 
 
@@ -121,31 +139,3 @@ def _register_all(lookup: Lookup, keys: np.ndarray, label_codes: np.ndarray) -> 
     for slot, code in enumerate(label_codes):
         if code != FREE:
             register(lookup, keys, slot)
-
-
-@inner
-def enqueue(rows: Rows, counters: Record, slot: int) -> None:
-    """Makes the row the newest of its side, labelled or not."""
-    side = int(rows.label_codes[slot] >= 0)
-    newest = counters.ends[side, NEWER]
-    rows.links[slot, OLDER], rows.links[slot, NEWER] = newest, NONE
-    if newest == NONE:
-        counters.ends[side, OLDER] = slot
-    else:
-        rows.links[newest, NEWER] = slot
-    counters.ends[side, NEWER] = slot
-    counters.held[side] += 1
-    counters.stamp += 1
-    rows.stamps[slot], rows.hashes[slot] = counters.stamp, mixed(np.uint64(counters.stamp))
-
-
-@inner
-def dequeue(rows: Rows, counters: Record, slot: int) -> None:
-    side = int(rows.label_codes[slot] >= 0)
-    for direction in (OLDER, NEWER):
-        neighbour, opposite = rows.links[slot, direction], rows.links[slot, 1 - direction]
-        if neighbour == NONE:
-            counters.ends[side, direction] = opposite
-        else:
-            rows.links[neighbour, 1 - direction] = opposite
-    counters.held[side] -= 1

@@ -18,13 +18,15 @@ FEW_KNOTS = 2 * LINE
 RANK_KNOTS = 1000
 
 # Kinds of column. Methods may use only the first three.
-RANKED, LINEAR, CATEGORICAL, CONSTANT, EMPTY, IDENTIFIER, TOO_MANY, IGNORED = range(8)
+RANKED, LINEAR, CATEGORICAL, CONSTANT, EMPTY, IDENTIFIER, TOO_MANY, IGNORED, TIME, GROUP = range(10)
 WHY_IGNORED = {
     CONSTANT: "constant",
     EMPTY: "empty",
     IDENTIFIER: "identifier",
     TOO_MANY: "too many categories",
     IGNORED: "declared",
+    TIME: "time",
+    GROUP: "group",
 }
 
 COLUMN = np.dtype(

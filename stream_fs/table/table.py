@@ -1,7 +1,6 @@
 """One dataset's rows and their calibration. Methods read it; only the engine changes it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,18 +8,23 @@ from stream_fs.compiled import bind
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
 from stream_fs.messages.settings import Settings
-from stream_fs.table import editing
+from stream_fs.table import clock, editing, stored, window
 from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.changes import empty_changes
-from stream_fs.table.classes import Classes, fit_classes, no_classes, with_labels
+from stream_fs.table.classes import UNLABELLED, fit_classes, no_classes, with_labels
 from stream_fs.table.edits import CONTINUED, Edits
 from stream_fs.table.grids import fill_afresh, fill_through_cache
-from stream_fs.table.rows import COUNTERS, FREE, NONE, Lookup, Rows, empty_rows, lookup_for
-from stream_fs.table.scales import CATEGORICAL, COLUMN, EMPTY, WHY_IGNORED, Scales
+from stream_fs.table.remarks import remarks
+from stream_fs.table.rows import COUNTERS, FREE, NONE, WAITING, WITH_LABEL, Lookup, empty_rows, lookup_for
+from stream_fs.table.scales import CATEGORICAL, WHY_IGNORED
+
+_STORED_COUNTERS = {name: name for name in ("sequence", "skipped", "late", "changed", "last_left")} | {
+    "arrived": "stamp"
+}
 
 
 class Table:
-    """Arrays that are "per slot" include free slots, whose label code is negative."""
+    """Arrays that are "per slot" include free slots and parked rows, whose label code is negative."""
 
     #: Applies `edits` from one record up to another. See `editing.apply_edits`.
     apply: Callable[[int, int], tuple[int, int]]
@@ -31,18 +35,26 @@ class Table:
         self.names: list[str] = []
         self._counters = np.zeros(1, COUNTERS)
         self.counters = self._counters[0]
+        self._clock = np.zeros(1, clock.CLOCK)
+        self.clock = self._clock[0]
         self._scales = no_scales()
         self._logs = logs
-        self.edits = Edits(self.names, settings.columns)
+        self.edits = Edits(self.names, settings)
         self.clear()
 
     @property
     def rows(self) -> int:
-        return sum(self.counters["held"].tolist())
+        """In the window."""
+        return sum(self.counters["held"].tolist()[:WAITING])
+
+    @property
+    def parked(self) -> int:
+        """How many rows have left the window, and still wait for their label."""
+        return int(self.counters["held"][WAITING])
 
     @property
     def labelled(self) -> int:
-        return int(self.counters["held"][1])
+        return int(self.counters["held"][WITH_LABEL])
 
     @property
     def capacity(self) -> int:
@@ -79,7 +91,32 @@ class Table:
         return self._classes.numeric
 
     def slots(self) -> np.ndarray:
-        return (self.label_codes != FREE).nonzero()[0]
+        """Of the rows in the window."""
+        return (self.label_codes >= UNLABELLED).nonzero()[0]
+
+    @property
+    def is_sliding(self) -> bool:
+        """Whether labelled rows are leaving the window as others arrive."""
+        return window.is_sliding(self.counters, self.clock)
+
+    def times(self, slots: np.ndarray) -> np.ndarray:
+        """What orders these rows: their time in seconds, up to the clock's, or with no clock their stamps."""
+        if np.isnan(self.clock["now"]):
+            return self._rows.stamps[slots].astype(np.float64)
+        return window.times_of(self._rows, self.counters, self.clock, np.ascontiguousarray(slots, np.int64))
+
+    def groups(self, slots: np.ndarray) -> np.ndarray | None:
+        """These rows' cells in the group column, if there is one."""
+        position = self.edits.positions.get(self.settings.group or "")
+        return None if position is None else self._rows.cells[slots, position]
+
+    def quantities(self, slots: np.ndarray) -> np.ndarray | None:
+        """These rows' labels, if they are numeric."""
+        return self._rows.labels[slots] if self.numeric_labels else None
+
+    def cells(self, slots: np.ndarray, positions: np.ndarray | Sequence[int]) -> np.ndarray:
+        """As they were given, by row and column."""
+        return self._rows.cells[np.ix_(slots, np.asarray(positions, np.int64))]
 
     def grid(self, slots: np.ndarray) -> np.ndarray:
         """These rows as integers: 0 to GRID if numeric, a code if categorical, or MISSING."""
@@ -109,16 +146,14 @@ class Table:
 
     def types(self) -> dict[str, str]:
         return {
-            name: "ignore"
-            if self.ignored.get(name) == "declared"
-            else "numeric"
-            if numeric
-            else "categorical"
+            name: self.settings.roles.get(name)
+            or ("ignore" if self.ignored.get(name) == "declared" else "numeric" if numeric else "categorical")
             for name, numeric in zip(self.names, self.numeric, strict=True)
         }
 
-    def holds(self, words: np.ndarray) -> np.ndarray:
-        return editing.find_all(self._lookup, self._rows.keys, words)
+    def label_codes_of(self, words: np.ndarray) -> np.ndarray:
+        """For each record, that of its row, or FREE."""
+        return editing.find_all(self._lookup, self._rows, words)
 
     def most_rows(self, width: int) -> int:
         return min(self.limits.rows, self.limits.cells // max(1, width))
@@ -126,6 +161,8 @@ class Table:
     def clear(self) -> None:
         counters = self.counters
         counters["slots"], counters["held"], counters["free"], counters["ends"] = 0, 0, NONE, NONE
+        counters["last_left"] = window.UNDATED
+        clock.reset(self.clock)
         self.request_calibration()
         self._classes = no_classes(numeric=self.settings.label_type == "numeric")
         self._rows = empty_rows(0, 0)
@@ -136,9 +173,10 @@ class Table:
         """Raises, and changes nothing, if the labels do not suit the settings."""
         if settings.label_type != self.settings.label_type:
             self._fit_classes(settings.label_type)
-        self.settings, self._logs = settings, logs
+        before, self.settings, self._logs = self.settings, settings, logs
         self.request_calibration()
-        self.use_edits(Edits(self.names, settings.columns))
+        self.use_edits(Edits(self.names, settings))
+        window.rearrange(self._rows, self.counters, self.clock, before, settings)
         # An edit that does nothing still lets rows expire from a smaller window.
         self.edits.put_nothing(CONTINUED)
         self.apply(0, 1)
@@ -152,8 +190,7 @@ class Table:
             if width > self._rows.cells.shape[1]:
                 self._move(self.capacity, width + len(self.names) // 4)
             self._rows.cells[: self.counters["slots"], len(self.names) : width] = np.nan
-            columns = np.zeros(width, COLUMN)
-            columns["kind"], columns["patience"] = EMPTY, -1
+            columns = no_scales(width).columns
             columns[: len(self.names)] = self._scales.columns
             self._scales = self._scales._replace(columns=columns)
             self.names = list(edits.names)
@@ -161,7 +198,7 @@ class Table:
         self._rebind()
 
     def make_room(self, more: int) -> None:
-        if self.rows + more <= self.capacity:
+        if self.rows + self.parked + more <= self.capacity:
             return
         capacity = max(2 * self.capacity, self.counters["slots"] + more, 16)
         self._move(capacity, self._rows.cells.shape[1])
@@ -224,14 +261,8 @@ class Table:
             for position in (~self.usable).nonzero()[0].tolist()
             if position not in self.keep
         }
-        self.notes = tuple(
-            f"column {self.names[position]!r} holds numbers, so its cells of text count as missing"
-            for position in (columns["stray_text"] * self.usable).nonzero()[0].tolist()
-        ) + tuple(
-            f"column {name!r} is to be kept, but no row has named it"
-            for name in kept
-            if name not in self.edits.positions
-        )
+        stray = [self.names[position] for position in (columns["stray_text"] * self.usable).nonzero()[0]]
+        self.notes = tuple(remarks(self.settings, self.edits.positions, stray))
 
     def _move(self, capacity: int, width: int) -> None:
         """Moves the rows into arrays of another size."""
@@ -244,7 +275,8 @@ class Table:
         self._rebind()
 
     def _rebind(self) -> None:
-        self.counters["window"] = self.settings.window or editing.NO_WINDOW
+        window.set_bounds(self.counters, self.clock, self.settings)
+        self.counters["time_position"] = self.edits.positions.get(self.settings.time or "", NONE)
         self.counters["most_rows"] = self.most_rows(len(self.names))
         # Binding waits for the next edit, as several arrays are often replaced in a row.
         self.apply = self._bind_and_apply
@@ -255,6 +287,7 @@ class Table:
         self.changes = empty_changes(entries, len(self.names), self.capacity * self._logs)
         arrays = editing.Arrays(
             self._counters,
+            self._clock,
             self._rows,
             self._lookup,
             self._scales,
@@ -266,28 +299,29 @@ class Table:
         self.apply = bind(editing.apply_edits, arrays, 2)
         return self.apply(start, stop)
 
-    def state(self) -> dict[str, Any]:
-        rows = {name: array[: self.counters["slots"]] for name, array in self._rows._asdict().items()}
-        columns = self._scales.columns
-        return {
-            "names": self.names,
-            "counters": {name: self.counters[name].tolist() for name in COUNTERS.names or ()},
-            "rows": rows | {"cells": rows["cells"][:, : len(self.names)]},
-            "scales": self._scales._asdict()
-            | {"columns": {name: columns[name] for name in COLUMN.names or ()}},
-            "classes": self._classes._asdict(),
-        }
+    def state(self) -> stored.StoredTable:
+        counters = self.counters
+        return stored.StoredTable(
+            names=self.names,
+            rows=stored.stored_rows(self._rows, (self.label_codes != FREE).nonzero()[0], len(self.names)),
+            clock=stored.stored_clock(self.clock),
+            calibration=stored.stored_calibration(self._scales, self._classes, counters),
+            **{name: counters[counter].item() for name, counter in _STORED_COUNTERS.items()},
+        )
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.names = state["names"]
-        for name, value in state["counters"].items():
-            self.counters[name] = value
-        columns = np.zeros(len(self.names), COLUMN)
-        for name, values in state["scales"]["columns"].items():
-            columns[name] = values
-        self._scales = Scales(**state["scales"] | {"columns": columns})
-        self._classes = Classes(**state["classes"])
-        self._rows = Rows(**state["rows"])
+    def restore(self, state: stored.StoredTable) -> None:
+        """Into a table that is new."""
+        for name, counter in _STORED_COUNTERS.items():
+            self.counters[counter] = getattr(state, name)
+        stored.restore_clock(state.clock, self.clock)
+        self.names, self._rows = state.names, stored.rebuilt_rows(state.rows, self.counters)
         self._lookup = lookup_for(self._rows, self.counters["slots"])
-        self.use_edits(Edits(self.names, self.settings.columns))
+        self.edits = Edits(self.names, self.settings)
+        if state.calibration:
+            self._scales, self._classes = stored.rebuilt_calibration(state.calibration, self.counters)
+            editing.recode_labels(self._rows.labels, self.label_codes, self._classes)
+        else:
+            self._scales = no_scales(len(self.names))
+            self._fit_classes(self.settings.label_type, lenient=True)
         self._describe_columns()
+        self._rebind()

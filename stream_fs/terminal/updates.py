@@ -3,6 +3,7 @@
 import errno
 import sys
 from collections import defaultdict
+from datetime import datetime
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -59,8 +60,15 @@ def _changes(update: Update) -> Text:
     return text
 
 
+def _moment(time: str) -> str:
+    """To the second, so that lines stay aligned."""
+    return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S}"
+
+
 def change_line(update: Update) -> Text:
     line = Text.assemble(_name(update), (f"v{update.version:<3} event {update.sequence:>9,} ", "dim"))
+    if update.time:
+        line.append(f" {_moment(update.time)} ", "dim")
     if update.reason == "dropped":
         return line.append(" dropped", "red")
     line.append(_changes(update))
@@ -75,6 +83,8 @@ def _report(update: Update, mark: str) -> list[RenderableType]:
     rows = counted(update.rows, "row")
     if update.labelled != update.rows:
         rows += f" ({update.labelled:,} labelled)"
+    if update.time:
+        rows += f" up to {_moment(update.time)} UTC"
     measures = "".join(f", {name} {value:.4g}" for name, value in update.measure.items())
     title = Text.assemble(
         "\n",
@@ -124,10 +134,19 @@ def _remarks(update: Update) -> list[Text]:
     facts = [f"ignored ({plain(cause)}): {listed(names)}" for cause, names in ignored.items()]
     if update.core:
         facts.append(f"core, which no reduct can do without: {listed(update.core)}")
+    if update.skill and update.features:
+        before = f", against {update.skill.previous:z.0%} before" * bool(
+            update.version > 1 and update.added + update.removed
+        )
+        facts.append(
+            f"removes {update.skill.features:z.0%} of the label's squared error on held-out rows{before}"
+        )
     if update.label_type == "numeric":
         facts.append("the label is a number, cut into quantile classes")
     if update.probes:
         facts.append(f"the measure averages over {update.probes:,} probe rows")
     if update.skipped:
         facts.append(f"skipped {counted(update.skipped, 'event')} for unknown ids")
+    if update.late:
+        facts.append(f"{counted(update.late, 'row')} came too late for the window")
     return remarks + [Text(fact, "dim") for fact in facts]

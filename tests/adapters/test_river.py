@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import numpy as np
 import pytest
 from river import checks, evaluate, linear_model, metrics, preprocessing
@@ -48,3 +50,13 @@ def test_settings_are_checked_and_cloned():
         ReductSelector(radios=0.3)
     with pytest.raises(SettingsError, match="if_empty"):
         ReductSelector(if_empty="some")
+
+
+def test_a_duration_and_a_group_whose_columns_never_pass():
+    selector = ReductSelector(time="at", group="who", window="5m")
+    assert selector.transform_one({"at": 0, "who": "u", 2: 1.0}) == {2: 1.0}
+    for second, (x, y) in enumerate(stream(600, 2)):
+        x |= {"at": datetime(2024, 1, 1) + timedelta(seconds=second), "who": f"customer {second % 50}"}
+        selector.learn_one(x, y)
+    assert (selector.dataset.rows, list(selector.transform_one(x))) == (300, [2])
+    assert selector.clone().dataset.settings == selector.dataset.settings

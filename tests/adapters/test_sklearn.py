@@ -67,8 +67,11 @@ def test_a_frame_with_text_dates_and_gaps_keeps_its_names_and_types(loans):
         selector.set_output(transform="pandas").transform(frame), frame[["debt", "city"]]
     )
     polars = pl.from_pandas(frame)
-    kept = ReductSelector().set_output(transform="polars").fit_transform(polars, pl.Series(y))
-    assert kept.equals(polars["debt", "city"])
+    selector = ReductSelector().set_output(transform="polars")
+    kept = selector.fit_transform(polars, pl.Series(y))
+    assert kept.rows() == polars["debt", "city"].rows()
+    # Before 1.9, scikit-learn does not see the names in a Polars frame.
+    assert kept.columns == (["debt", "city"] if hasattr(selector, "feature_names_in_") else ["x1", "x2"])
 
 
 def test_arrays_of_objects_and_of_text(loans):
@@ -150,3 +153,42 @@ def test_a_pipeline_under_grid_search():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(SettingsError, match=next(iter(bad))):
         ReductSelector(**bad).fit(*planted())
+
+
+def test_a_duration_slides_over_partial_fits():
+    X, y = planted(600)
+    frame = pd.DataFrame(X).add_prefix("f").assign(at=pd.date_range("2024-01-01", periods=600, freq="h"))
+    selector = ReductSelector(time="at", window="15d", wait="30d")
+    for start in range(0, 600, 200):
+        selector.partial_fit(frame[start : start + 200], y[start : start + 200])
+    assert (chosen(selector), selector.update_.rows) == ([1, 4], 360)
+    assert selector.update_.time == "2024-01-25T23:00:00Z"
+    assert chosen(ReductSelector(time="at", if_empty="all").fit(frame, 0 * y)) == list(range(6))
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda who: who + 2**60,
+        lambda who: who.astype(str).tolist(),
+        lambda who: pd.Series(who.astype(str), dtype="category"),
+        lambda who: pl.Series(who.astype(str)),
+        lambda who: who.astype("datetime64[D]"),
+    ],
+)
+def test_groups_reach_the_table_and_are_no_feature(spelled):
+    X, y = planted()
+    selector = ReductSelector(method="entropy").fit(X, y, groups=spelled(np.arange(400) % 20 * 2 + y))
+    table = selector.dataset_._table
+    assert len(set(table.groups(table.slots()))) == 40
+    assert selector.transform(X).shape[1] == len(selector.update_.features)
+    assert selector.partial_fit(X, y).update_.ignored == {"$groups": "group"}
+    assert selector.set_params(group="x0").partial_fit(X, y).update_.ignored.keys() == {"x0", "$groups"}
+
+
+def test_groups_that_cannot_be_meant_are_refused():
+    X, y = planted()
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        ReductSelector().fit(X, y, groups=y[1:])
+    with pytest.raises(SettingsError, match="not both"):
+        ReductSelector(group="x0").fit(X, y, groups=y)

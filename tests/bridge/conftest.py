@@ -1,7 +1,6 @@
 import pytest
 
 from tests.bridge.registry import running_registry
-from tests.kafka.conftest import broker, connection  # noqa: F401
 
 
 @pytest.fixture

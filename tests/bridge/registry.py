@@ -44,7 +44,28 @@ ENVELOPE = record(
     op="string",
 )
 REFERRING = record("Order", row="bank.loans.Value")
+
+
+def connects(name, kind, logical, **more):
+    return {
+        "type": kind,
+        "logicalType": logical,
+        "connect.name": f"org.apache.kafka.connect.data.{name}",
+    } | more
+
+
+ODD_ROW = record(
+    "Odd",
+    hundreds=connects("Decimal", "bytes", "decimal", precision=3, scale=-2),
+    due=["null", connects("Date", "int", "date")],
+    until=connects("Timestamp", "long", "timestamp-millis"),
+    clock=connects("Time", "int", "time-millis"),
+)
+ODD_ROW["fields"].append({"name": "y", "type": ["string", "null"], "default": "open"})
+ODD_ENVELOPE = record("OddEnvelope", before=["null", ODD_ROW], after=["null", "Odd"], op="string")
 ANSWERS = {
+    "/schemas/ids/7": {"schema": json.dumps(ODD_ENVELOPE)},
+    "/schemas/ids/8": {"schema": json.dumps(record("Day", day=connects("Date", "int", "date")))},
     "/schemas/ids/1": {"schema": json.dumps(KEY)},
     "/schemas/ids/2": {"schema": json.dumps(ENVELOPE)},
     "/schemas/ids/3": {"schema": json.dumps(REFERRING), "references": [{"subject": "a/row", "version": 1}]},
@@ -87,7 +108,7 @@ class Handler(BaseHTTPRequestHandler):
             status, answer = 503, {}
         elif self.headers["Authorization"] != "Basic " + b64encode(b"me:s3cret@").decode():
             status, answer = 401, {"error_code": 401}
-        elif self.path in ANSWERS:
+        elif self.path in ANSWERS and self.path not in self.server.lacks:
             status, answer = 200, ANSWERS[self.path]
         else:
             status, answer = 404, {"error_code": 40403 if self.path.startswith("/schemas/") else 404}
@@ -102,7 +123,7 @@ class Handler(BaseHTTPRequestHandler):
 @contextmanager
 def running_registry():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.outages = [], 0
+        server.requests, server.outages, server.lacks = [], 0, set()
         server.url = f"http://me:s3cret%40@127.0.0.1:{server.server_port}"
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server

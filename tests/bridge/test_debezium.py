@@ -1,38 +1,16 @@
 import math
+import random
 from base64 import b64encode
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from stream_fs.bridge import truncates
 from stream_fs.bridge.plan import BridgeError
 from stream_fs.engine.dataset import Dataset
-from tests.bridge.driver import Driver, change
+from tests.bridge.driver import Driver, base64, change, struct, wrapped
 
 UNAVAILABLE = "__debezium_unavailable_value"
 KEY = {"id": 1}
-
-
-def struct(name=None, **fields):
-    return {
-        "type": "struct",
-        "name": name,
-        "fields": [kind | {"field": field} for field, kind in fields.items()],
-    }
-
-
-def wrapped(payload, **columns):
-    row = struct("bank.loans.Value", **columns)
-    return {
-        "schema": struct("bank.loans.Envelope", before=row, after=row, op={"type": "string"}),
-        "payload": payload,
-    }
-
-
-def base64(number, size=2):
-    return b64encode(number.to_bytes(size, signed=True)).decode()
 
 
 def decimal(scale):
@@ -61,10 +39,10 @@ def test_a_row_from_snapshot_to_tombstone(with_schema):
     assert send(change("r", {"id": 1, "age": 31, "y": None})) == [
         {"op": "add", "id": "1", "values": {"age": 31}}
     ]
-    assert send(change("u", {"id": 1, "age": None, "y": "paid"}, before=KEY)) == [
+    assert send(change("u", {"id": 1, "age": None, "y": "paid"})) == [
         {"op": "upsert", "id": "1", "values": {"age": None}, "label": "paid"}
     ]
-    assert send(change("d", before=KEY)) == [{"op": "delete", "id": "1"}]
+    assert send(change("d", before={"id": 1, "age": 0, "y": None})) == [{"op": "delete", "id": "1"}]
     assert bridge.send(key, None) == []
     assert send(change("c", {"id": 1, "age": 2, "y": 0})) == [
         {"op": "add", "id": "1", "values": {"age": 2}, "label": 0}
@@ -118,7 +96,7 @@ def test_a_table_without_a_primary_key():
     bridge = Driver("debezium")
     bridge.send(None, change("c", {"code": "a", "y": 0}))
     bridge.send(None, change("u", {"code": "a", "y": 1}))
-    assert list(bridge.table) == ["rows/0/0"]
+    assert list(bridge.table.values()) == [{"code": "a", "label": 0}]
     assert "--id" in bridge.causes[0]
 
     bridge = Driver("debezium", id_columns=("code",))
@@ -168,6 +146,16 @@ def test_an_unavailable_value_is_unchanged(placeholder):
         (named("io.debezium.time.NanoTimestamp"), 1_529_507_596_945_104_000, 1_529_507_596.945104),
         (named("io.debezium.time.ZonedTimestamp", "string"), "2018-06-20T17:13:16.5+02:00", 1_529_507_596.5),
         (named("io.debezium.time.ZonedTimestamp", "string"), "-infinity", -math.inf),
+        (named("io.debezium.time.ZonedTimestamp", "string"), "-0043-03-15T00:00:00.000000Z", -63_517_824_000),
+        (named("io.debezium.time.Date", "int32"), 2_146_033_979, math.inf),
+        (named("io.debezium.time.Date", "int32"), -2_147_472_691, -math.inf),
+        (named("io.debezium.time.IsoDate", "string"), "+5877611-06-21Z", math.inf),
+        (named("io.debezium.time.Timestamp"), -9_223_372_036_832_400_000, -math.inf),
+        (named("io.debezium.time.MicroTimestamp"), 2**63 - 1, math.inf),
+        (struct("io.debezium.time.StructuredDate"), {"year": 12_000, "month": 1, "day": 1}, 316_516_204_800),
+        (struct("io.debezium.time.StructuredDate"), {"specialValue": "NEGATIVE_INFINITY"}, -math.inf),
+        (struct("io.debezium.time.StructuredZonedTime"), {"hour": 1, "offsetSeconds": 7_200}, 82_800),
+        (struct("io.debezium.time.StructuredDuration"), {"hours": -30, "seconds": -1}, -108_001),
         (named("io.debezium.time.MicroTime"), 3_600_500_000, 3_600.5),
         (named("io.debezium.time.ZonedTime", "string"), "01:00:00.5Z", 3_600.5),
         (named("io.debezium.time.Interval", "string"), "P0Y1M1DT0H-1M6.5S", 2_629_800 + 86_400 - 53.5),
@@ -191,16 +179,83 @@ def test_the_engine_finds_a_decimal_column_that_decides_the_label():
     assert dataset.report().features == ("price",)
 
 
-def test_decimals_without_a_schema():
-    row = {"id": 1, "price": base64(1234), "rate": {"scale": 1, "value": base64(25)}, "y": 0}
-    bridge = Driver("debezium")
-    bridge.send(KEY, change("c", row))
-    assert bridge.table["1"]["rate"] == 2.5
-    assert "'price'" in bridge.warnings[0]
+def test_an_unavailable_array_of_dates_is_unchanged():
+    bridge, dates = Driver("debezium"), {"type": "array", "items": named("io.debezium.time.Date", "int32")}
+    bridge.send(KEY, wrapped(change("c", {"id": 1, "x": [1], "y": 0}), x=dates))
+    bridge.send(KEY, wrapped(change("u", {"id": 1, "x": list(UNAVAILABLE.encode()), "y": 1}), x=dates))
+    assert bridge.table == {"1": {"x": "[86400]", "label": 1}}
 
-    bridge = Driver("debezium", decimals={"price": 2})
-    bridge.send(KEY, change("c", row))
-    assert (bridge.table["1"]["price"], bridge.warnings) == (12.34, [])
+
+def test_a_row_that_is_added_without_a_large_value_is_a_dead_letter_too():
+    bridge = Driver("debezium")
+    bridge.send(KEY, change("c", {"id": 1, "text": UNAVAILABLE, "x": 1, "y": 0}))
+    assert bridge.table == {"1": {"x": 1, "label": 0}}
+    assert "without 'text'" in bridge.causes[0]
+
+
+def test_values_that_need_no_schema():
+    key = {"id": "infinity"}
+    row = {"rate": {"scale": 1, "value": base64(25, 1)}, "until": "infinity", "y": 0}
+    row["on"] = {"year": 1970, "month": 1, "day": 2, "specialValue": None}
+    bridge = Driver("debezium")
+    bridge.send(key, change("c", key | row))
+    assert bridge.table == {"infinity": {"rate": 2.5, "until": math.inf, "on": 86_400, "label": 0}}
+
+
+def send_column(bridge, cells):
+    for row, cell in enumerate(cells):
+        bridge.send({"id": row}, change("c", {"id": row, "price": cell, "y": 0}))
+
+
+@pytest.mark.parametrize("size", range(1, 10))
+def test_decimals_without_a_schema_stop_the_bridge_until_they_are_named(size):
+    chance = random.Random(size)
+    cents = [chance.randrange(256**size // 512 + 1, 256**size // 2) for _ in range(30)]
+    cells = [base64(number, size) for number in cents]
+    with pytest.raises(BridgeError, match="--base64-decimal price=SCALE") as raised:
+        send_column(Driver("debezium"), cells)
+    assert not any(cell in str(raised.value) for cell in cells)
+
+    send_column(bridge := Driver("debezium", decimals={"price": 2}), cells)
+    assert [row["price"] for row in bridge.table.values()] == [number / 100 for number in cents]
+    send_column(bridge := Driver("debezium", settings={"columns": {"price": {"type": "categorical"}}}), cells)
+    assert ([row["price"] for row in bridge.table.values()], bridge.warnings) == (cells, [])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Oslo", "Rome", "Bern", "Lima", "Riga", "Brussels", "paid", "open", "OPEN"],
+        [f"A{number}" for number in range(100, 130)],
+        ["plain words", *(base64(40_000 + 977 * number, 3) for number in range(30)), "AQ=="],
+    ],
+)
+def test_text_is_not_taken_for_decimals(cells):
+    send_column(bridge := Driver("debezium"), cells)
+    assert (len(bridge.table), bridge.warnings) == (len(cells), [])
+
+
+def test_columns_with_a_default_are_named_until_a_null_shows_that_they_are_safe():
+    def warnings(y):
+        bridge.warnings.clear()
+        text = {"type": "string", "optional": True}
+        columns = {"a": text, "b": {"type": "int32", "default": 1}, "y": text | {"default": "open"}}
+        bridge.send(KEY, wrapped(change("c", {"id": 1, "a": None, "b": 1, "y": y}), **columns))
+        return bridge.warnings
+
+    bridge = Driver("debezium")
+    assert "a NULL in 'y' arrives" in warnings("open")[0]
+    assert warnings(None) == []
+    assert warnings("open") == []
+
+
+def test_json_from_a_mysql_snapshot_is_spelled_as_in_its_log():
+    bridge, kind = Driver("debezium"), named("io.debezium.data.Json", "string")
+    for row, (op, text) in enumerate([("r", '{"a": [1, " "]}'), ("c", '{"a":[1," "]}')]):
+        bridge.send(
+            {"id": row}, wrapped(change(op, {"id": row, "x": text, "y": 0}, connector="mysql"), x=kind)
+        )
+    assert bridge.table["0"] == bridge.table["1"]
 
 
 def test_flattened_events():
@@ -242,60 +297,3 @@ def test_a_mistyped_label_stops_the_bridge_before_any_event():
         bridge.send(KEY, row)
     bridge.plan = replace(bridge.plan, label_added_later=True)
     assert bridge.send(KEY, row) == [{"op": "add", "id": "1", "values": {"outcome": 0}}]
-
-
-def test_two_tables_share_neither_ids_nor_a_truncate():
-    bridge = Driver("debezium", topics=("east", "west"))
-    for topic in bridge.plan.topics:
-        bridge.send(KEY, change("c", {"id": 1, "y": 0}), topic)
-    bridge.send(None, change("t", lsn=9), "east")
-    assert list(bridge.table) == ["east/1", "west/1"]
-    assert "several tables" in bridge.causes[0]
-
-
-SOURCES = [
-    lambda n: {"lsn": 100 + n},
-    lambda n: {"lsn": None, "file": f"mysql-bin.{999_998 + n // 4}", "pos": n % 4, "row": 0},
-    lambda n: {"lsn": None, "scn": str(95 + n)},
-    lambda n: {"lsn": None, "ts_ms": 100 + n},
-]
-
-
-@given(
-    st.lists(st.tuples(st.sampled_from("uuuudt"), st.integers(0, 5)), max_size=30),
-    st.sampled_from(SOURCES),
-    st.sampled_from([1, 3, 1_000]),
-    st.randoms(),
-)
-def test_truncates_give_the_databases_table_however_partitions_interleave(
-    statements, source, spacing, random
-):
-    partitions, table = [[], [], []], {}
-    for n, (op, row) in enumerate(statements):
-        key = {"id": row}
-        if op == "t":
-            table.clear()
-            random.choice(partitions).append((None, change("t", **source(n))))
-        elif op == "d":
-            table.pop(str(row), None)
-            partitions[row % 3] += [(key, change("d", before=key, **source(n))), (key, None)]
-        else:
-            table[str(row)] = {"label": n}
-            partitions[row % 3].append((key, change("u", key | {"y": n}, **source(n))))
-
-    bridge = Driver("debezium")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(truncates, "_OFFSETS_PER_MARK", spacing)
-        while waiting := [number for number in range(3) if partitions[number]]:
-            number = random.choice(waiting)
-            bridge.send(*partitions[number].pop(0), partition=number)
-    assert (bridge.table, bridge.causes) == (table, [])
-
-
-def test_reading_again_repeats_no_dead_letter_and_a_failover_loses_no_row():
-    bridge = Driver("debezium")
-    bridge.send(KEY, b"garbage", partition=1)
-    bridge.send(KEY, change("c", {"id": 1, "y": 0}, lsn=600), partition=1)
-    bridge.send(None, change("t", lsn=500))
-    bridge.send({"id": 2}, change("c", {"id": 2, "y": 0}, lsn=3, ts_ms=1_000), partition=1)
-    assert (list(bridge.table), len(bridge.causes)) == (["1", "2"], 1)

@@ -15,7 +15,7 @@ from stream_fs.kafka.dead_letters import explain
 from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, administer, ensure_topic, ensure_topics
 from tests.bridge.driver import as_bytes, change, table_after
 from tests.bridge.registry import CELLS, LOAN_KEY, loan_change
-from tests.kafka.brokers import wait_until
+from tests.kafka.waiting import wait_until
 
 
 class Rig:

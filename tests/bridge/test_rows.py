@@ -40,6 +40,15 @@ def test_the_id_column_is_no_feature_and_a_tombstone_finds_it_by_the_key():
     assert bridge.table == {}
 
 
+def test_a_tombstone_is_refused_where_keys_are_known_not_to_be_ids():
+    bridge = Driver("rows", id_columns=("loan",))
+    bridge.send(b"8", {"loan": 7, "y": 0})
+    bridge.send(b"9", {"loan": 8, "y": 0})
+    bridge.send(b"8", None)
+    assert list(bridge.table) == ["7", "8"]
+    assert "'loan'" in bridge.causes[0]
+
+
 def test_dates_and_nested_maps_in_json_and_msgpack():
     row = {"at": datetime(1970, 1, 2, tzinfo=UTC), "on": "1970-01-03", "code": "2024-99-99", "y": 0}
     row |= {"home": {"city": "Oslo"}, "big": 2**63}
@@ -114,7 +123,7 @@ def test_another_label_needs_a_fresh_start():
 
 
 @pytest.mark.parametrize(
-    ("record", "message"), [(msgspec.msgpack.encode({"format": 2}), "newer release"), (b"\xc1", "damaged")]
+    ("record", "message"), [(msgspec.msgpack.encode({"format": 3}), "newer release"), (b"\xc1", "damaged")]
 )
 def test_state_that_cannot_be_trusted_stops_the_bridge(record, message):
     bridge = Driver("rows")

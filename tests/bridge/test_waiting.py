@@ -69,7 +69,7 @@ def test_the_oldest_overflows_with_its_own_bytes():
     for row in range(3):
         bridge.send(b"key", label(row))
     [(message, cause)] = bridge.rejections
-    assert message == ("rows", 0, 0, b"key", as_bytes(label(0)))
+    assert message[:5] == ("rows", 0, 0, b"key", as_bytes(label(0)))
     assert "overflowed" in cause
     assert bridge.send(None, add(0)) + bridge.send(None, add(1)) == [add(0), add(1), label(1)]
 

@@ -8,11 +8,10 @@ from kafka import KafkaConsumer, TopicPartition
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka import topics
 from tests.cli.commands import ENTROPY, adds, as_lines, call, loans, updates
-from tests.kafka.conftest import broker, connection  # noqa: F401
 
 
 @pytest.fixture
-def feed(connection):  # noqa: F811
+def feed(connection):
     """Feeds, and returns the result and the updates that a worker would make of the whole topic."""
 
     def fed(*arguments, status=0):

@@ -45,6 +45,7 @@ def subcommand(name):
     [
         COMPOSE["worker-1"]["command"],
         COMPOSE["worker-2"]["command"],
+        COMPOSE["bridge"]["command"],
         POD["containers"][0]["args"],
         *(shlex.split(part)[1:] for part in COMPOSE["demo"]["command"][0].split("|")),
     ],

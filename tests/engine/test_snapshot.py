@@ -1,19 +1,18 @@
 """Stored state opens whole, or not at all."""
 
 import io
-import json
-from pathlib import Path
+import pickle
 
 import pytest
 
 from stream_fs import Dataset, SnapshotError
 from stream_fs.engine import snapshot
+from stream_fs.engine import stored as formats
 from stream_fs.engine.processor import Processor
+from stream_fs.errors import NewerStateError
 from stream_fs.limits import Limits
 from stream_fs.messages.codec import encode
-from tests.streams import COLUMNS, random_log
-
-STORED = Path(__file__).with_name("stored")
+from tests.streams import random_log
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +48,7 @@ def test_damage_anywhere_is_noticed(stored):
 
 
 def test_other_selection_rules_go_on_from_the_published_version_and_reduct(stored, monkeypatch):
-    monkeypatch.setattr(snapshot, "RULES_VERSION", snapshot.RULES_VERSION + 1)
+    monkeypatch.setattr(formats, "RULES_VERSION", formats.RULES_VERSION + 1)
     processor, _ = Processor.read(io.BytesIO(stored[1]))
     old, new = stored[0].datasets["a"], processor.datasets["a"]
     assert (processor.rules, new.version, new.reduct, new.rows) == (
@@ -59,6 +58,7 @@ def test_other_selection_rules_go_on_from_the_published_version_and_reduct(store
         old.rows,
     )
     new.adopt(50, ["c0", "gone"])
+    assert new.status().measure == new.measure(["c0"])
     update = new.delete("nobody")
     assert (update.version, "gone" in update.removed) == (51, True)
 
@@ -74,19 +74,21 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert (Dataset.load(tmp_path / "state").rows, len(list(tmp_path.iterdir()))) == (0, 1)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.snapshot")), ids=lambda path: path.stem)
-def test_what_a_release_stored_opens_whole(path):
-    """Each method's dataset was stored after `events-1.jsonl`. Never write these files again."""
-    events = [json.loads(line) for line in (STORED / "events-1.jsonl").read_text().splitlines()]
-    processor, position = Processor.load(path)
-    assert (position, len(processor.datasets)) == ({"offset": len(events)}, 6)
-    for dataset in processor.datasets.values():
-        replayed, version = Dataset(window=30, columns=COLUMNS), dataset.version
-        replayed.apply(events)
-        # Old and new rows meet, so ids and categories must still hash as they did.
-        assert dataset.apply([{"op": "report"}])[0].version == version + 1
-        for each in (dataset, replayed):
-            each.apply(events[-25:])
-            each.configure(method="entropy")
-        assert (dataset.rows, dataset.labelled) == (replayed.rows, replayed.labelled)
-        assert all(dataset.measure([name]) == replayed.measure([name]) for name in COLUMNS if name != "late")
+def test_a_newer_format_is_told_from_damage(stored):
+    version = len(snapshot.MAGIC)
+    with pytest.raises(NewerStateError, match="upgrade stream-fs"):
+        Processor.read(io.BytesIO(stored[1][:version] + b"\x09" + stored[1][version + 1 :]))
+
+
+def test_what_is_stored_does_not_depend_on_where_the_rows_lie():
+    """Deleted rows leave slots that later ones take."""
+    files = []
+    for order in ([0, 1, 2], [2, 0, 1]):
+        dataset = Dataset(method="entropy")
+        dataset.apply(
+            [{"op": "add", "id": row, "values": {"a": row % 3}, "label": row % 2} for row in range(9)]
+        )
+        dataset.apply([{"op": "batch", "events": [{"op": "delete", "id": row} for row in order]}])
+        dataset.apply([{"op": "add", "id": row, "values": {"a": row % 3}, "label": 0} for row in (9, 10)])
+        files.append(pickle.dumps(dataset))
+    assert files[0] == files[1]

@@ -56,7 +56,7 @@ def test_the_header_is_found_without_the_label_s_name(read_text, text):
 
 
 def test_gzip_and_encodings(read_text):
-    assert read_text(gzip.compress(CLEAN.encode()), "table.csv.gz") == TABLE
+    assert read_text(gzip.compress(CLEAN.encode(), mtime=0), "table.csv.gz") == TABLE
     for encoding in ("cp1252", "utf-16", "utf-16-le"):
         with pytest.raises(InputError, match="--text-encoding"):
             read_text(CLEAN.encode(encoding))
@@ -108,7 +108,7 @@ def test_unnamed_and_twice_named_columns_are_kept(read_text):
         (CLEAN.replace(",y", ",Yy"), "no column 'y' for the label; did you mean 'Yy'"),
         ("a,y\n", "no rows"),
         ("\n\n", "empty"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_errors_name_the_cause(read_text, text, cause):

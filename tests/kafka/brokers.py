@@ -1,46 +1,34 @@
-"""A real broker process on loopback: Apache Kafka where a Docker engine answers, otherwise noida-db."""
+"""The best broker to be had: Apache Kafka in Docker, else from its jars, else noida-db, which mimics it."""
 
-import socket
+import os
 import subprocess
-import time
 from contextlib import contextmanager
+from functools import cache
 from importlib.resources import files
 from tempfile import TemporaryDirectory
 
+import pytest
 
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
-
-
-def wait_until(condition, seconds=120, what="a condition"):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.1)
-    return value
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+from tests.kafka import java
+from tests.kafka.nodes import CLUSTER_ID, SingleNode, common_properties
+from tests.kafka.waiting import free_port, is_listening, wait_until
 
 
 class Noida:
+    description = "noida-db, a stand-in; install Java and Maven, or Docker, to test against Apache Kafka"
+
     def __init__(self):
-        self.port = free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        self._port = free_port()
+        self.address = f"127.0.0.1:{self._port}"
         self._folder = TemporaryDirectory()
 
     def start(self):
+        os.environ["NOIDA"] = "1"  # For `faults`, in the commands that the tests start.
         # The binary itself, because stopping the package's wrapper would leave it running.
         command = [files("noida_db") / "noida-db", "start", "--only", "kafka", "--host", "127.0.0.1"]
-        command += ["--kafka-port", str(self.port), "--data-dir", self._folder.name]
+        command += ["--kafka-port", str(self._port), "--data-dir", self._folder.name]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        wait_until(lambda: is_listening(self.port), what="the broker")
+        wait_until(lambda: is_listening(self._port), what="the broker")
 
     def stop(self):
         """Keeps the data. It would lose its last writes if it were killed."""
@@ -53,26 +41,33 @@ class Noida:
         self._folder.cleanup()
 
 
-class ApacheKafka:
+class Container:
+    description = f"Apache Kafka {java.KAFKA_VERSION}, in Docker"
+
     def __init__(self):
-        self.port = free_port()
-        self.address = f"127.0.0.1:{self.port}"
-        self._container = None
+        from testcontainers.core.container import DockerContainer
+
+        port = free_port()
+        self.address = f"127.0.0.1:{port}"
+        self._starts = 0
+        self._container = DockerContainer(f"apache/kafka:{java.KAFKA_VERSION}")
+        # A fixed port on loopback, so that a restart keeps the address.
+        self._container.ports[str(port)] = ("127.0.0.1", port)
+        self._container.with_env("CLUSTER_ID", CLUSTER_ID)
+        own = {
+            "node.id": 0,
+            "process.roles": "broker,controller",
+            "listeners": f"PLAINTEXT://:{port},CONTROLLER://:9093",
+            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "controller.quorum.voters": "0@localhost:9093",
+        }
+        for name, value in (common_properties(1) | own).items():
+            self._container.with_env(f"KAFKA_{name.replace('.', '_').upper()}", str(value))
 
     def start(self):
-        from testcontainers.community.kafka import KafkaContainer
-
-        if self._container:
-            self._container.get_wrapped_container().start()
-            return
-        container = KafkaContainer().with_kraft()
-        # A fixed port on loopback, so that a restart keeps the address.
-        container.ports[str(container.port)] = ("127.0.0.1", self.port)
-        container.with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
-        container.with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
-        container.with_env("KAFKA_TRANSACTION_STATE_LOG_NUM_PARTITIONS", "1")
-        container.with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
-        self._container = container.start(timeout=120)
+        (self._container.get_wrapped_container() if self._starts else self._container).start()
+        self._starts += 1
+        wait_until(lambda: self._container.get_logs()[0].count(b"Kafka Server started") >= self._starts)
 
     def stop(self):
         self._container.get_wrapped_container().stop()
@@ -81,7 +76,7 @@ class ApacheKafka:
         self._container.stop()
 
 
-def docker_answers():
+def _docker_answers():
     import docker
 
     try:
@@ -90,11 +85,27 @@ def docker_answers():
         return False
 
 
+@cache
+def best_broker():
+    return Container if _docker_answers() else SingleNode if java.is_available() else Noida
+
+
+def require(is_there, what):
+    """CI must run every test. Elsewhere, one that cannot run is skipped."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 @contextmanager
-def running_broker():
-    broker = ApacheKafka() if docker_answers() else Noida()
-    broker.start()
+def running(broker, **options):
     try:
+        broker.start(**options)
         yield broker
     finally:
         broker.remove()
+
+
+def running_broker():
+    if os.environ.get("CI") and best_broker() is Noida:
+        pytest.fail("CI needs Apache Kafka: install Java and Maven, or Docker")
+    return running(best_broker()())

@@ -1,122 +1,29 @@
-"""Workers as real processes, and what a test does to them and their topics."""
+"""Workers on one prefix, and what a test does to them and their topics."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, build_opener
+from functools import partial
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import MemberToRemove, OffsetSpec
-from prometheus_client.parser import text_string_to_metric_families
+from kafka.errors import KafkaError
 
 from stream_fs import Client
-from stream_fs.kafka.topics import (
-    CHECKPOINTS,
-    EVENTS,
-    count_partitions,
-    ensure_topic,
-    ensure_topics,
-)
-from tests.kafka.brokers import free_port, wait_until
+from stream_fs.kafka.admin import patiently
+from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, count_partitions, ensure_topic, ensure_topics, layouts
+from stream_fs.messages.codec import decode_update
+from tests.kafka.processes import Watch, Worker
 from tests.kafka.streams import by_dataset, uninterrupted
+from tests.kafka.waiting import wait_until
 
-ROOT = Path(__file__).parents[2]
-
-
-def run_command(*words, connection=None, variables=None):
-    """The lines that it prints."""
-    where = ["--brokers", connection.brokers, "--prefix", connection.prefix] if connection else []
-    command = [sys.executable, "-m", "stream_fs", *map(str, words), *where]
-    finished = subprocess.run(command, capture_output=True, env=os.environ | (variables or {}))
-    assert finished.returncode == 0, finished.stderr.decode()
-    return finished.stdout.splitlines()
-
-
-class Worker:
-    def __init__(self, connection, flags, fault="none", variables=None):
-        self.port = free_port()
-        self.name = f"worker-{self.port}"
-        self._flags = ["--brokers", connection.brokers, "--prefix", connection.prefix, *map(str, flags)]
-        self._variables = os.environ | {"OMP_NUM_THREADS": "1"} | (variables or {})
-        self._log = NamedTemporaryFile("a")  # noqa: SIM115
-        self.start(fault=fault)
-
-    def start(self, *flags, fault="none"):
-        """Starts it again in its old place, with these flags too. With `fault=None`, nothing is patched."""
-        program = ["tests.kafka.faults", fault] if fault else ["stream_fs"]
-        command = [sys.executable, "-m", *program, "worker", "--port", str(self.port), "--name", self.name]
-        command += [*self._flags, *map(str, flags)]
-        self.process = subprocess.Popen(command, stderr=self._log, cwd=ROOT, env=self._variables)
-        return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-        return self
-
-    def stop(self):
-        self.process.terminate()
-        assert self.process.wait(30) == 0, self.log
-        return self
-
-    def wait_for_exit(self):
-        return self.process.wait(120)
-
-    def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def resume(self):
-        self.process.send_signal(signal.SIGCONT)
-
-    @property
-    def log(self):
-        return Path(self._log.name).read_text()
-
-    def logged(self, words):
-        entries = map(json.loads, self.log.splitlines())
-        return [entry for entry in entries if words in entry["event"]]
-
-    def get(self, path):
-        """The status and the text, or (None, "") while nothing listens."""
-        try:
-            with build_opener(ProxyHandler({})).open(
-                f"http://127.0.0.1:{self.port}{path}", timeout=10
-            ) as response:
-                return response.status, response.read().decode()
-        except HTTPError as error:
-            return error.code, error.read().decode()
-        except OSError:
-            return None, ""
-
-    def metric(self, name):
-        """Each sample's value, by the value of its label."""
-        return {
-            next(iter(sample.labels.values()), None): sample.value
-            for family in text_string_to_metric_families(self.get("/metrics")[1])
-            for sample in family.samples
-            if sample.name == f"stream_fs_{name}"
-        }
-
-    def wait_until_serving(self, partitions=None):
-        def is_serving():
-            assert self.process.poll() is None, self.log
-            return self.get("/readyz")[0] == 200 and partitions in (None, len(self.metric("events_total")))
-
-        wait_until(is_serving, what="the worker to be ready")
-        return self
+PREFERRED_ELECTION = 0
 
 
 class Cluster:
     def __init__(self, connection, partitions=2):
         self.connection, self.partitions = connection, partitions
-        self.workers, self.sent = [], []
-        self.admin = KafkaAdminClient(bootstrap_servers=connection.servers, reconnect_backoff_max_ms=200)
+        self.workers, self.sent, self._watches = [], [], []
+        self.admin = self._connect()
 
     def worker(self, *flags, **details):
         # A kernel that compiles counts as work, and would bring on a snapshot that the test did not ask for.
@@ -125,8 +32,8 @@ class Cluster:
         return self.workers[-1]
 
     def close(self):
-        for worker in self.workers:
-            worker.kill()
+        for command in self.workers + self._watches:
+            command.kill()
         self.admin.close()
 
     def create_topics(self):
@@ -143,9 +50,11 @@ class Cluster:
         self.write(EVENTS, log, partition)
 
     def write(self, kind, records, partition=None, **options):
-        options |= {"bootstrap_servers": self.connection.servers, "max_request_size": 2**27}
-        with closing(KafkaProducer(**options, linger_ms=5, batch_size=2**17)) as producer:
-            topic = self.connection.topic(kind)
+        self.write_to(self.connection.topic(kind), records, partition, **options)
+
+    def write_to(self, topic, records, partition=None, **options):
+        options = self._options(max_request_size=2**27, linger_ms=5, batch_size=2**17, **options)
+        with closing(KafkaProducer(**options)) as producer:
             for receipt in [producer.send(topic, value, key, partition=partition) for key, value in records]:
                 receipt.get()
 
@@ -157,14 +66,26 @@ class Cluster:
                 records += [record for fetch in consumer.poll(100).values() for record in fetch]
             return records
 
+    def starts(self, kind):
+        return self._offsets(kind, OffsetSpec.EARLIEST)
+
     def ends(self, kind):
-        latest = dict.fromkeys(self._partitions(kind), OffsetSpec.LATEST)
-        return {
-            place.partition: end.offset for place, end in self.admin.list_partition_offsets(latest).items()
-        }
+        return self._offsets(kind, OffsetSpec.LATEST)
+
+    def _offsets(self, kind, which):
+        ask = partial(self.admin.list_partition_offsets, dict.fromkeys(self._partitions(kind), which))
+        return {place.partition: found.offset for place, found in patiently(self.admin, ask).items()}
 
     def committed(self):
-        [offsets] = self.admin.list_group_offsets(self.group).values()
+        try:
+            [offsets] = self.admin.list_group_offsets(self.group).values()
+        except KafkaError as error:
+            if not error.retriable:
+                raise
+            # The group has no coordinator just now, and this client would go on asking the last one.
+            self.admin.close()
+            self.admin = self._connect()
+            return {}
         return {place.partition: committed.offset for place, committed in offsets.items()}
 
     def checkpoint(self, partition=0):
@@ -175,12 +96,38 @@ class Cluster:
         self.admin.delete_records({TopicPartition(self.connection.topic(EVENTS), partition): before})
 
     def evict(self, worker):
-        """What Kafka does by itself when a session times out, and noida-db does not."""
+        """Spares the wait for its session to time out, which in noida-db it never does."""
         self.admin.remove_group_members(self.group, [MemberToRemove(group_instance_id=worker.name)])
 
     @property
     def group(self):
         return f"{self.connection.prefix}.workers"
+
+    def layout(self, *names):
+        """Each partition of these topics, or of all."""
+        described = layouts(self.admin, names or patiently(self.admin, self.admin.list_topics))
+        return {
+            TopicPartition(name, partition["partition_index"]): partition
+            for name, layout in described.items()
+            for partition in layout["partitions"]
+        }
+
+    def wait_until_in_sync(self):
+        wait_until(lambda: all(len(p["isr_nodes"]) == 3 for p in self.layout().values()), what="the replicas")
+
+    def lead(self, node, only):
+        """Has that one of three brokers lead these topics, and no others."""
+        others = [other for other in range(3) if other != node]
+        orders = {
+            place: [node, *others] if place.topic in only else [*others, node] for place in self.layout()
+        }
+        self.admin.alter_partition_reassignments(orders)
+
+        def is_done():
+            self.admin.elect_leaders(PREFERRED_ELECTION, raise_errors=False)
+            return all(now["leader_id"] == orders[place][0] for place, now in self.layout().items())
+
+        wait_until(is_done, what="the leaders")
 
     def wait_until_processed(self, seconds=120):
         def is_processed():
@@ -193,14 +140,34 @@ class Cluster:
     def updates(self):
         return list(Client(self.connection).updates(follow=False))
 
+    def follow(self):
+        """Subscribes now. Returns a function that waits for the newest updates, and gives all that came."""
+        self._watches.append(watch := Watch(self.connection))
+
+        def followed():
+            return [decode_update(line.encode()) for line in watch.log.split("\n")[:-1]]
+
+        def caught_up():
+            newest = [history[-1] for history in by_dataset(self.updates()).values()]
+            wait_until(lambda: watch.assert_running() and all(map(followed().__contains__, newest)))
+            return followed()
+
+        return caught_up
+
     def assert_same_as_run(self, expected=None):
         expected = expected or uninterrupted(self.sent)
         self.wait_until_processed()
         assert by_dataset(self.updates()) == by_dataset(expected)
 
+    def _options(self, **options):
+        return self.connection.client_options() | {"reconnect_backoff_max_ms": 200} | options
+
+    def _connect(self):
+        return KafkaAdminClient(**self._options(request_timeout_ms=10_000))
+
     def _consumer(self, isolation):
         options = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 50, "isolation_level": isolation}
-        return KafkaConsumer(bootstrap_servers=self.connection.servers, enable_auto_commit=False, **options)
+        return KafkaConsumer(**self._options(enable_auto_commit=False, **options))
 
     def _partitions(self, kind):
         topic = self.connection.topic(kind)

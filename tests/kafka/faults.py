@@ -5,15 +5,19 @@ import os
 import signal
 import sys
 import time
+from functools import partial
+from itertools import count
 from threading import Thread
 
-from aiokafka import AIOKafkaProducer
+import structlog
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import Fetcher
 
 from stream_fs.cli.main import main
-from stream_fs.engine import snapshot
+from stream_fs.engine import migrations, stored
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka.transactions import Transactions
+from stream_fs.kafka.worker import journal, recovery
 
 
 def _signal_around_commit(number, matches, *, before):
@@ -38,8 +42,8 @@ def _signal_around_commit(number, matches, *, before):
     Transactions.commit, AIOKafkaProducer.commit_transaction = marking, finishing
 
 
-def _pace_empty_fetches():
-    """Kafka holds an empty fetch open. noida-db answers at once, so an idle worker would spin."""
+def _suit_noida():
+    """It answers an empty fetch at once, so a worker would spin, and hides commits after an abort."""
     fetch = Fetcher._proc_fetch_request
 
     async def paced(*arguments):
@@ -47,7 +51,11 @@ def _pace_empty_fetches():
             await asyncio.sleep(0.02)
         return found
 
-    Fetcher._proc_fetch_request = paced
+    async def end_as_told(self, partition, *_):
+        async with AIOKafkaConsumer(bootstrap_servers=sys.argv[sys.argv.index("--brokers") + 1]) as consumer:
+            return (await consumer.end_offsets([partition]))[partition]
+
+    Fetcher._proc_fetch_request, Transactions.end_of = paced, end_as_told
 
 
 def none():
@@ -82,27 +90,63 @@ def die_inside_snapshot():
     _signal_around_commit(signal.SIGKILL, _writes("snapshots", least=16), before=False)
 
 
+def outlast_sessions():
+    """Now and then a transaction stays open, with its records sent, for longer than a login lasts."""
+    finish, commits = AIOKafkaProducer.commit_transaction, count()
+
+    async def finishing(producer):
+        is_slow = next(commits) % 10 == 5
+        if is_slow:
+            await asyncio.sleep(4.5)
+        await finish(producer)
+        if is_slow:
+            structlog.get_logger().info("a session ended inside a transaction")
+
+    AIOKafkaProducer.commit_transaction = finishing
+
+
+def linger_in_transactions():
+    """A transaction with events in it stays open, once they have reached the broker."""
+    commit = Transactions.commit
+
+    async def lingering(self, outputs, offsets=None):
+        if _writes("events")(outputs := list(outputs)):
+            self._producer.commit_transaction = partial(asyncio.sleep, 600)
+        return await commit(self, outputs, offsets)
+
+    Transactions.commit = lingering
+
+
 def other_rules():
     """An earlier release, which reported twice where this one does once, so its versions ran ahead."""
-    snapshot.RULES_VERSION -= 1
+    stored.RULES_VERSION = recovery.RULES_VERSION = stored.RULES_VERSION - 1
     process = Processor.process
 
-    def doubling(self, messages, is_home=None):
-        outcome = process(self, messages, is_home)
+    def doubling(self, messages, *rules):
+        outcome = process(self, messages, *rules)
         extra = [(0, dataset.report()) for dataset in self.datasets.values()]
         return outcome._replace(updates=outcome.updates + extra)
 
     Processor.process = doubling
 
 
+def newer_checkpoints():
+    journal.FORMAT = recovery.FORMAT = journal.FORMAT + 1
+
+
+def newer_snapshots():
+    stored.FORMAT_VERSION += 1
+    migrations.MIGRATIONS[stored.FORMAT_VERSION - 1] = dict
+
+
 def slow_dataset():
     """The dataset `slow` holds its thread until the file SLOW_UNTIL exists."""
     process = Processor.process
 
-    def waiting(self, messages, is_home=None):
+    def waiting(self, messages, *rules):
         while any(key == b"slow" for key, _ in messages) and not os.path.exists(os.environ["SLOW_UNTIL"]):
             time.sleep(0.05)
-        return process(self, messages, is_home)
+        return process(self, messages, *rules)
 
     Processor.process = waiting
 
@@ -120,6 +164,7 @@ def ballast():
 
 
 if __name__ == "__main__":
-    _pace_empty_fetches()
+    if "NOIDA" in os.environ:
+        _suit_noida()
     globals()[sys.argv.pop(1)]()
     main()

@@ -59,6 +59,16 @@ def by_dataset(updates):
     return dict(grouped)
 
 
+def assert_unbroken(updates):
+    """Versions rise by one, and each update's changes lead on from the one before."""
+    for history in by_dataset(updates).values():
+        assert [update.version for update in history] == list(range(1, len(history) + 1))
+        features = set()
+        for update in history:
+            features = features - set(update.removed) | set(update.added)
+            assert features == set(update.features)
+
+
 def uninterrupted(log, processor=None):
     processor = processor or Processor()
     outcomes = (processor.process(log[start : start + 5000]) for start in range(0, len(log), 5000))

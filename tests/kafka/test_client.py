@@ -3,12 +3,14 @@ from itertools import islice
 import pytest
 
 from stream_fs import Client, EventError
+from stream_fs.errors import BrokerError
 from stream_fs.kafka.client import DeliveryError
-from stream_fs.kafka.connection import BrokerError, Connection
-from stream_fs.kafka.topics import EVENTS, REDUCTS, home_partition
+from stream_fs.kafka.connection import Connection
+from stream_fs.kafka.topics import EVENTS, REDUCTS, ensure_topic, home_partition
 from stream_fs.messages.codec import encode
-from tests.kafka.brokers import free_port, running_broker
+from tests.kafka.brokers import running_broker
 from tests.kafka.streams import drifting_log, uninterrupted
+from tests.kafka.waiting import free_port
 
 REPORT = {"op": "report"}
 
@@ -65,3 +67,12 @@ def test_updates_are_followed_and_filtered(cluster):
     cluster.write(REDUCTS, [(b"set-1", None), (b"set-1", encode(wanted[0], "msgpack"))])
     assert next(following) == wanted[0]
     following.close()
+
+
+def test_new_topic_is_described_only_once_the_broker_knows_all_of_it(cluster, monkeypatch):
+    name, admin = cluster.create_topics()[REDUCTS].name, cluster.admin
+    unknown = [[{"name": name, "error_code": 3, "partitions": []}]] * 3
+    describe = admin.describe_topics
+    monkeypatch.setattr(admin, "describe_topics", lambda names: unknown.pop() if unknown else describe(names))
+    assert ensure_topic(admin, name, 2, {}).partitions == 2
+    assert not unknown

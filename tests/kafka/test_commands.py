@@ -4,7 +4,7 @@ import csv
 
 from stream_fs.kafka.topics import REDUCTS
 from stream_fs.messages.codec import is_msgpack
-from tests.kafka.cluster import run_command
+from tests.kafka.processes import run_command
 from tests.kafka.streams import drifting_events, drifting_log
 
 

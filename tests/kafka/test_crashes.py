@@ -9,9 +9,10 @@ import numpy as np
 
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.topics import REDUCTS, SNAPSHOTS
-from tests.kafka.brokers import running_broker, wait_until
+from tests.kafka.brokers import running_broker
 from tests.kafka.cluster import Cluster
 from tests.kafka.streams import drifting_log, log_of, uninterrupted
+from tests.kafka.waiting import wait_until
 
 LOG = drifting_log(8_000)
 

@@ -1,15 +1,18 @@
 """Only the newest claimant of a role can commit, however the earlier ones ended."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 
 import pytest
 from aiokafka.errors import KafkaError
 
 from stream_fs.kafka import fencing
 from stream_fs.kafka.fencing import fence
-from stream_fs.kafka.topics import REDUCTS, WRITERS
+from stream_fs.kafka.topics import EVENTS, REDUCTS, WRITERS, ensure_topic
 from stream_fs.kafka.transactions import Output
+from tests.kafka.processes import Bridge
+from tests.kafka.streams import drifting_events, log_of, uninterrupted
+from tests.kafka.waiting import wait_until
 
 
 def play(cluster, story):
@@ -72,3 +75,28 @@ def test_claimant_that_stalled_while_taking_over_cannot_unseat_its_successor(clu
         await successor(b"successor")
 
     assert play(cluster, story) == [b"successor"]
+
+
+def test_worker_and_bridge_that_are_fenced_before_they_publish_start_again(cluster):
+    """aiokafka then learns of it between two calls, and raises what is no KafkaError."""
+    cluster.partitions, connection = 1, cluster.connection
+    source = ensure_topic(cluster.admin, connection.topic("source"), 1, {}).name
+    worker = cluster.worker().wait_until_serving()
+
+    async def unseat(role):
+        async with fence(connection, role, "group"):
+            pass
+
+    with closing(
+        Bridge(connection, [source, "--dataset", "loans", "--format", "events", "--hold", 0])
+    ) as bridge:
+        for role in (
+            f"{connection.prefix}.worker.0",
+            wait_until(lambda: bridge.logged("bridging"))[0]["state"],
+        ):
+            asyncio.run(unseat(role))
+        log = log_of("loans", drifting_events(500, 0, {"method": "granularity"}))
+        cluster.write_to(source, [(b"", b"junk"), *log])
+        wait_until(lambda: bridge.assert_running() and len(cluster.read(EVENTS)) == len(log))
+        cluster.assert_same_as_run(uninterrupted(log))
+        assert worker.logged("trying again") and bridge.logged("trying again")

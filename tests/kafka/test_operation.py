@@ -3,18 +3,23 @@
 import json
 import math
 import time
+from contextlib import closing
 
 import psutil
 import pytest
 
+from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.dead_letters import explain
 from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.worker.memory import BYTES_PER_CELL, MemoryGuard, free_in_cgroup
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.schedule import Schedule
 from stream_fs.limits import MAX_MESSAGE_BYTES
-from tests.kafka.brokers import wait_until
+from tests.kafka.brokers import running
+from tests.kafka.cluster import Cluster
+from tests.kafka.nodes import SingleNode
 from tests.kafka.streams import by_dataset, drifting_log, log_of, uninterrupted
+from tests.kafka.waiting import wait_until
 
 LOG = drifting_log(2_000)
 
@@ -183,3 +188,18 @@ def test_partitions_that_restore_together_do_not_count_on_the_same_memory(monkey
     with guard.promise(cells):
         assert not guard.has_room(cells)
     assert guard.has_room(cells)
+
+
+def test_transactional_id_that_expired_costs_a_restore_and_says_why(kafka_jars, kernels):
+    week = {
+        "transactional.id.expiration.ms": 5_000,  # Longer than a restore and the wait for a quiet commit.
+        "transaction.remove.expired.transaction.cleanup.interval.ms": 200,
+    }
+    with running(SingleNode(week)) as broker, closing(Cluster(Connection(broker.address), 1)) as cluster:
+        cluster.send(LOG[:1_000])
+        worker = cluster.worker()
+        cluster.wait_until_processed()
+        wait_until(lambda: not any(cluster.admin.list_transactions().values()))
+        cluster.send(LOG[1_000:])
+        cluster.assert_same_as_run()
+        assert "InvalidProducerIdMapping" in worker.logged("trying again")[0]["cause"]

@@ -7,8 +7,15 @@ import pytest
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka.topics import CHECKPOINTS, DEAD_LETTERS, EVENTS, SNAPSHOTS
 from stream_fs.limits import Limits
-from tests.kafka.brokers import wait_until
-from tests.kafka.streams import by_dataset, drifting_events, drifting_log, log_of, uninterrupted
+from tests.kafka.streams import (
+    assert_unbroken,
+    by_dataset,
+    drifting_events,
+    drifting_log,
+    log_of,
+    uninterrupted,
+)
+from tests.kafka.waiting import wait_until
 
 LOG = drifting_log(4_000, datasets=2)
 
@@ -39,16 +46,6 @@ def damage(cluster, position):
     )
     chunks["stop"] = cluster.ends(SNAPSHOTS)[0]
     cluster.write(CHECKPOINTS, [(b"0", json.dumps(checkpoint).encode())])
-
-
-def assert_unbroken(updates):
-    """Versions rise by one, and each update's changes lead on from the one before."""
-    for history in by_dataset(updates).values():
-        assert [update.version for update in history] == list(range(1, len(history) + 1))
-        features = set()
-        for update in history:
-            features = features - set(update.removed) | set(update.added)
-            assert features == set(update.features)
 
 
 def assert_stops_then_goes_on_if_told(cluster, worker, words, rest):
@@ -176,3 +173,10 @@ def test_release_with_other_rules_goes_on_from_the_last_published_update(cluster
     assert [entry["rules_changed"] for entry in worker.logged("last published")] == [True]
     final = {update.dataset: update.rows for update in updates}
     assert final == {update.dataset: update.rows for update in uninterrupted(LOG)}
+
+
+def test_events_with_no_key_are_applied_where_one_partition_keeps_their_order(cluster):
+    cluster.send([(None, value) for key, value in LOG if key == b"set-0"])
+    cluster.worker()
+    cluster.assert_same_as_run()
+    assert {update.dataset for update in cluster.updates()} == {"default"}

@@ -5,8 +5,8 @@ import signal
 import psutil
 
 from stream_fs.kafka.topics import EVENTS, REDUCTS, home_partition
-from tests.kafka.brokers import wait_until
 from tests.kafka.streams import drifting_events, drifting_log, log_of, uninterrupted
+from tests.kafka.waiting import wait_until
 
 LOG = drifting_log(8_000, datasets=8)
 SETTINGS = {"method": "granularity", "window": 200}

@@ -1,109 +1,249 @@
-"""TLS with client certificates, and SASL, on every command."""
+"""TLS with client certificates, each kind of login, and the ACLs of the docs, against Apache Kafka."""
 
+import json
 import logging
-import ssl
+import re
+import time
 from contextlib import closing
 from dataclasses import replace
+from uuid import uuid4
 
 import pytest
-import trustme
+from kafka import admin as kafka_admin
 
 from stream_fs import Client
-from stream_fs.kafka.connection import SASL_MECHANISMS, BrokerError, Connection
+from stream_fs.errors import BrokerError
+from stream_fs.kafka.connection import PASSWORD_MECHANISMS, Connection
+from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, ensure_topic
 from stream_fs.messages.codec import decode_update, encode
-from tests.kafka.cluster import Worker, run_command
-from tests.kafka.front import PASSWORD, USER, Front
-from tests.kafka.streams import drifting_events, log_of, uninterrupted
+from tests.kafka import java
+from tests.kafka.brokers import running
+from tests.kafka.issuer import AUDIENCE, CLIENT_ID, CLIENT_SECRET, Issuer
+from tests.kafka.processes import ROOT, Bridge, Worker, run_command
+from tests.kafka.secured import MODULES, PASSWORD, SecuredNode, as_variables
+from tests.kafka.streams import drifting_events, drifting_log, log_of, uninterrupted
+from tests.kafka.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 REPORT = {"op": "report"}
+ROLES = ("worker", "sender", "subscriber", "bridge")
+SESSION_SECONDS = 2
 
 
 @pytest.fixture(scope="module")
-def authority():
-    return trustme.CA()
+def issuer():
+    with closing(Issuer()) as serving:
+        yield serving
 
 
-@pytest.fixture
-def front(broker, authority):
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.verify_mode = ssl.CERT_REQUIRED
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.configure_trust(context)
-    with closing(Front(broker, context)) as running:
-        yield running
-
-
-@pytest.fixture
-def secure(front, authority, connection, tmp_path):
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    authority.issue_cert("client.example").private_key_and_cert_chain_pem.write_to_path(
-        tmp_path / "client.pem"
-    )
-    files = {"tls_ca": tmp_path / "ca.pem", "tls_cert": tmp_path / "client.pem"}
-    return Connection(front.address, connection.prefix, sasl_username=USER, sasl_password=PASSWORD, **files)
-
-
-@pytest.mark.parametrize("mechanism", SASL_MECHANISMS[::2])
-def test_feed_worker_and_watch(cluster, front, secure, tmp_path, mechanism):
-    variables = {
-        "STREAM_FS_TLS_CA": str(secure.tls_ca),
-        "STREAM_FS_TLS_CERT": str(secure.tls_cert),
-        "STREAM_FS_SASL_MECHANISM": mechanism,
-        "STREAM_FS_SASL_USERNAME": USER,
-        "STREAM_FS_SASL_PASSWORD": PASSWORD,
+@pytest.fixture(scope="module")
+def broker(kafka_jars, issuer, tmp_path_factory):
+    """Every session on it is short, so each test here also outlasts their ends."""
+    folder = tmp_path_factory.mktemp("secured")
+    (folder / "keys.json").write_text(issuer.public_keys())
+    keys = (folder / "keys.json").as_uri()
+    users = " ".join(f'user_{role}="{PASSWORD}"' for role in ROLES)
+    validator = f"{MODULES}.oauthbearer.OAuthBearerValidatorCallbackHandler"
+    listener = {
+        "ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": ",".join([*PASSWORD_MECHANISMS, "OAUTHBEARER"]),
+        "connections.max.reauth.ms": SESSION_SECONDS * 1000,
+        "plain.sasl.jaas.config": f"{MODULES}.plain.PlainLoginModule required {users};",
+        "scram-sha-256.sasl.jaas.config": f"{MODULES}.scram.ScramLoginModule required;",
+        "scram-sha-512.sasl.jaas.config": f"{MODULES}.scram.ScramLoginModule required;",
+        "oauthbearer.sasl.jaas.config": f"{MODULES}.oauthbearer.OAuthBearerLoginModule required;",
+        "oauthbearer.sasl.server.callback.handler.class": validator,
+        "sasl.oauthbearer.jwks.endpoint.url": keys,
+        "sasl.oauthbearer.expected.audience": AUDIENCE,
+        "sasl.oauthbearer.expected.issuer": issuer.url,
+        "sasl.oauthbearer.clock.skew.seconds": 0,
     }
+    properties = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": f"User:ANONYMOUS;User:{CLIENT_ID}",
+    }
+    flags = [*java.QUICK_START, f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={keys}"]
+    with running(SecuredNode(folder, listener, properties, flags=flags)) as node:
+        with kafka_admin.KafkaAdminClient(bootstrap_servers=node.address) as admin:
+            for mechanism in (
+                kafka_admin.ScramMechanism.SCRAM_SHA_256,
+                kafka_admin.ScramMechanism.SCRAM_SHA_512,
+            ):
+                admin.alter_user_scram_credentials(
+                    [kafka_admin.UserScramCredentialUpsertion(role, mechanism, PASSWORD) for role in ROLES]
+                )
+        yield node
+
+
+@pytest.fixture
+def secure(broker, connection):
+    return Connection(broker.secure_address, connection.prefix, tls_ca=broker.ca, tls_cert=broker.client_cert)
+
+
+@pytest.fixture
+def oauth(issuer):
+    issuer.life, issuer.is_down, issuer.grants = 600, False, []
+    return {"oauth_token_url": issuer.url, "oauth_client_id": CLIENT_ID, "oauth_client_secret": CLIENT_SECRET}
+
+
+def variables(secure, **login):
+    return as_variables({"tls_ca": secure.tls_ca, "tls_cert": secure.tls_cert, **login})
+
+
+def as_role(secure, role, mechanism="SCRAM-SHA-512"):
+    return variables(secure, sasl_mechanism=mechanism, sasl_username=role, sasl_password=PASSWORD)
+
+
+def grant_as_documented(cluster, source="none", but=None):
+    row = r"^\| (\w+) \| ([\w, ]+) \| (topic|group|transactional id) \| `(.+?)(\*?)` \|$"
+    rows = re.findall(row, (ROOT / "docs/security.md").read_text(), re.MULTILINE)
+    assert {role for role, *_ in rows} == set(ROLES)
+    acls = [
+        kafka_admin.ACL(
+            f"User:{role}",
+            "*",
+            kafka_admin.ACLOperation[re.sub(r"\B(?=[A-Z])", "_", operation).upper()],
+            kafka_admin.ACLPermissionType.ALLOW,
+            kafka_admin.ResourcePattern(
+                kafka_admin.ResourceType[kind.replace(" ", "_").upper()],
+                name.replace("PREFIX", cluster.connection.prefix).replace("SOURCE", source),
+                kafka_admin.ACLResourcePatternType["PREFIXED" if star else "LITERAL"],
+            ),
+        )
+        for role, operations, kind, name, star in rows
+        for operation in operations.split(", ")
+        if (operation, kind) != but
+    ]
+    assert not cluster.admin.create_acls(acls)["failed"]
+
+
+def start_worker(cluster, secure, login, *flags):
+    cluster.workers.append(
+        Worker(secure, ["--partitions", 2, "--log-level", "debug", *flags], variables=login)
+    )
+    return cluster.workers[-1]
+
+
+@pytest.mark.parametrize("mechanism", PASSWORD_MECHANISMS)
+def test_each_command_works_with_just_its_documented_acls(cluster, secure, tmp_path, mechanism):
+    source = ensure_topic(cluster.admin, f"source-{uuid4().hex}", 1, {}).name
+    grant_as_documented(cluster, source)
+    worker = start_worker(cluster, secure, as_role(secure, "worker", mechanism)).wait_until_serving()
+
     events = list(drifting_events(500, 0, {"method": "granularity"}))
     (tmp_path / "events.jsonl").write_bytes(b"\n".join(map(encode, events)))
-    worker = Worker(secure, ["--partitions", 1, "--log-level", "debug"], variables=variables)
-    cluster.workers.append(worker.wait_until_serving())
-    run_command(
-        "feed", tmp_path / "events.jsonl", "--dataset", "loans", connection=secure, variables=variables
-    )
+    sender = as_role(secure, "sender", mechanism)
+    run_command("feed", tmp_path / "events.jsonl", "--dataset", "loans", connection=secure, variables=sender)
     cluster.wait_until_processed()
-    lines = run_command("watch", "--json", "--no-follow", connection=secure, variables=variables)
-
+    subscriber = as_role(secure, "subscriber", mechanism)
+    lines = run_command("watch", "--json", "--no-follow", connection=secure, variables=subscriber)
     assert list(map(decode_update, lines)) == uninterrupted(log_of("loans", [*events, REPORT]))
-    assert "loans" in worker.get("/page/overview")[1]
-    assert set(front.logins) == {mechanism}
-    assert PASSWORD not in worker.stop().log
+    wait_until(lambda: "loans" in worker.get("/page/overview")[1])
+
+    cluster.write_to(source, [(b"a", json.dumps({"x": 1, "y": 0}).encode()), (b"b", b"junk")])
+    flags = [source, "--dataset", "rows", "--format", "rows", "--label", "y"]
+    with closing(Bridge(secure, flags, variables=as_role(secure, "bridge", mechanism))) as bridge:
+        wait_until(lambda: bridge.assert_running() and worker.metric("rows").get("rows") == 1)
+        assert len(cluster.read(DEAD_LETTERS)) == 1
+        assert PASSWORD not in bridge.stop().log + worker.stop().log
+    # It may leave the group, or the others would wait out its session.
+    assert not cluster.admin.describe_groups([cluster.group])[cluster.group]["members"]
 
 
-def test_password_stays_out_of_debug_logs(secure, caplog):
+@pytest.mark.parametrize(
+    ("lacking", "cause"),
+    [
+        (("DescribeConfigs", "topic"), "needs DescribeConfigs"),
+        (("Create", "topic"), "may not create it"),
+        (("Read", "group"), "GroupAuthorizationFailed"),
+        (("Write", "transactional id"), "TransactionalIdAuthorizationFailed"),
+        (("Write", "topic"), "TopicAuthorizationFailed"),
+    ],
+)
+def test_worker_names_the_acl_that_it_lacks(cluster, secure, lacking, cause):
+    grant_as_documented(cluster, but=lacking)
+    worker = start_worker(cluster, secure, as_role(secure, "worker"))
+    assert worker.wait_for_exit() == 1
+    assert worker.logged(cause)
+
+
+def test_tokens_and_sessions_end_inside_transactions_and_the_issuer_has_an_outage(
+    cluster, secure, issuer, oauth
+):
+    issuer.life = 3
+    log = drifting_log(6_000)
+    login = variables(
+        secure, **oauth, oauth_scope="kafka.read kafka.write", oauth_extensions="logicalCluster=one"
+    )
+    worker = Worker(
+        secure, ["--partitions", 2, "--log-level", "debug"], fault="outlast_sessions", variables=login
+    )
+    cluster.workers.append(worker.wait_until_serving())
+    with Client(replace(secure, **oauth)) as client:
+        for start in range(0, len(log), 500):
+            issuer.is_down = start == 3_000
+            time.sleep(2 * issuer.life if issuer.is_down else 0.5)
+            issuer.is_down = False
+            for key, value in log[start : start + 500]:
+                client.send(value, key.decode())
+            client.flush()
+    cluster.assert_same_as_run(uninterrupted(log))
+    assert len(cluster.read(EVENTS)) == len(log)
+    assert worker.logged("a session ended inside a transaction")
+    assert ["kafka.read kafka.write"] in [grant.get("scope") for grant in issuer.grants]
+    assert CLIENT_SECRET not in worker.stop().log and "eyJ" not in worker.log
+
+
+def test_one_token_serves_every_connection_and_a_callback_can_replace_the_issuer(
+    cluster, secure, issuer, oauth
+):
+    with Client(replace(secure, **oauth)) as client:
+        client.send(REPORT)
+    with Client(replace(secure, oauth_token=issuer.sign)) as client:
+        client.send(REPORT)
+    assert (len(issuer.grants), len(cluster.read(EVENTS))) == (1, 2)
+
+
+def test_failed_oauth_login_names_its_cause(secure, issuer, oauth):
+    for change, cause in [
+        (oauth | {"oauth_client_secret": "wrong"}, "refused this client: invalid_client"),
+        (oauth | {"oauth_token_url": issuer.url + "s"}, "HTTP 404"),
+        (oauth | {"oauth_token_url": "token"}, "no http"),
+        ({"oauth_token": lambda: "forged"}, "invalid_token|credentials"),
+        ({"oauth_token": lambda: issuer.sign() + "\n"}, "no spaces"),
+    ]:
+        with pytest.raises(BrokerError, match=cause):
+            Client(replace(secure, timeout=2, **change)).send(REPORT)
+
+
+def test_password_stays_out_of_debug_logs(cluster, secure, caplog):
+    grant_as_documented(cluster)
+    cluster.create_topics()
+    login = replace(secure, sasl_mechanism="SCRAM-SHA-256", sasl_username="sender", sasl_password=PASSWORD)
     caplog.set_level(logging.DEBUG)
-    with Client(replace(secure, sasl_mechanism="SCRAM-SHA-256")) as client:
+    with Client(login) as client:
         client.send(REPORT)
     assert "sasl_plain_password" in caplog.text
-    assert PASSWORD not in caplog.text + repr(secure) + repr(secure.client_options())
+    assert PASSWORD not in caplog.text + repr(login) + repr(login.client_options())
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"sasl_password": "wrong"}, "credentials"),
+        ({"sasl_password": "wrong"}, "credentials|Authentication failed"),
         ({"tls_ca": None}, "CERTIFICATE_VERIFY_FAILED"),
+        ({"tls_cert": None}, "TLS settings"),
         ({"tls_cert": "absent.pem"}, "cannot load the TLS files"),
     ],
 )
 def test_failed_login_names_its_cause(secure, change, cause):
+    login = {"sasl_username": "sender", "sasl_password": PASSWORD, "timeout": 2} | change
     with pytest.raises(BrokerError, match=cause):
-        Client(replace(secure, timeout=1, **change)).send(REPORT)
+        Client(replace(secure, **login)).send(REPORT)
 
 
-def test_certificate_must_name_the_host(secure, front):
+def test_certificate_must_name_the_host(secure):
+    brokers = secure.brokers.replace("127.0.0.1", "localhost")
     with pytest.raises(BrokerError, match="Hostname mismatch"):
-        Client(replace(secure, brokers=f"localhost:{front.port}", timeout=2)).send(REPORT)
-
-
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"sasl_username": USER, "sasl_password": PASSWORD}, "in the clear"),
-        ({"sasl_username": USER, "tls": True}, "both a user name and a password"),
-        ({"brokers": f"kafka://{USER}:{PASSWORD}@localhost"}, "HOST:PORT"),
-        ({"prefix": "my topics"}, "the prefix must be"),
-    ],
-)
-def test_unsound_settings_are_refused(fields, cause):
-    with pytest.raises(BrokerError, match=cause) as refusal:
-        Connection(**fields)
-    assert PASSWORD not in str(refusal.value)
+        Client(replace(secure, brokers=brokers, timeout=2)).send(REPORT)

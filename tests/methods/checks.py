@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from stream_fs import Dataset, EventError
-from stream_fs.methods.neighbours import surveyor
-from stream_fs.methods.neighbours.listed import pairs as pair_lists
-from stream_fs.methods.pairwise.tracker import Tracker
+from stream_fs.counting.neighbours import counter
+from stream_fs.counting.neighbours.listed import pairs as pair_lists
+from stream_fs.methods.published import Published
 from tests.methods.naive import Pairs
 from tests.streams import COLUMNS, NaiveTable, random_values
 
-# `predictive` has its naive version beside its own tests.
+# Settings to try. A method that is missing here, or in `naive`, fails the conformance suite.
 PUBLISHED = {
     "granularity": [{"radius": 0.3, "tolerance": 0}, {"radius": 0.2, "tolerance": 0.05}],
     "entropy": [{"radius": 0.2, "tolerance": 0}, {"radius": 0.3, "tolerance": 0.1}],
@@ -83,17 +83,18 @@ def check_reduct(dataset, pairs, settings):
 
 
 def follow_naively(method, variant, log, window, monkeypatch, every=1, **more):
-    if method not in PUBLISHED:
-        pytest.skip("compared with its naive version in its own tests")
+    if method == "predictive":
+        pytest.skip("compared with its naive version in tests/predictive/test_measure.py")
     settings = {"method": method, **PUBLISHED[method][variant]}
-    dataset, table = Dataset(columns=COLUMNS, window=window, **settings, **more), NaiveTable(window)
-    recalibrate = Tracker.recalibrate
+    table = NaiveTable(window, time=more.get("time"))
+    dataset = Dataset(columns=COLUMNS, window=f"{window}s" if table.time else window, **settings, **more)
+    recalibrate = Published.recalibrate
 
-    def remember_rows(tracker):
+    def remember_rows(held):
         settings["calibration"] = Pairs(table.rows.values())
-        recalibrate(tracker)
+        recalibrate(held)
 
-    monkeypatch.setattr(Tracker, "recalibrate", remember_rows)
+    monkeypatch.setattr(Published, "recalibrate", remember_rows)
     for position, event in enumerate(log):
         if not table.apply(event):
             with pytest.raises(EventError, match="no row with this id"):
@@ -106,9 +107,9 @@ def follow_naively(method, variant, log, window, monkeypatch, every=1, **more):
             assert all(update.skipped == table.skipped for update in updates)
             expected = pytest.approx(pairs.measure(dataset.reduct, **settings), rel=ROUNDING, abs=ROUNDING)
             assert dataset.measure(dataset.reduct) == expected
-            tracker = dataset._reviewer.method
+            held = dataset._reviewer.method
             # This one comes from the totals that were kept incrementally.
-            assert tracker.describe(tracker.standing()[0] @ [2.0**24, 1], len(dataset.reduct)) == expected
+            assert held.describe(held.counter.tracked()[0] @ [2.0**24, 1], len(dataset.reduct)) == expected
             check_reduct(dataset, pairs, settings)
 
 
@@ -120,6 +121,5 @@ def count_calls(monkeypatch, owner, name, counts):
 def pass_by_pass(monkeypatch):
     """Every step is a whole pass, shared among three threads."""
     monkeypatch.setattr(pair_lists, "MOST_ENTRIES", 1)
-    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
-    monkeypatch.setattr(surveyor, "usable_cores", lambda: 3)
-    monkeypatch.setattr(surveyor, "_TILES_PER_THREAD", 1)
+    monkeypatch.setattr(counter, "usable_cores", lambda: 3)
+    monkeypatch.setattr(counter, "_TILES_PER_THREAD", 1)

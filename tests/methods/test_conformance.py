@@ -1,17 +1,18 @@
 """What every registered method must do."""
 
+import pickle
 import random
 from itertools import pairwise
 
 import pytest
 
 from stream_fs import Dataset, EventError
-from stream_fs.methods import METHODS
-from stream_fs.methods.neighbours import granules
-from stream_fs.methods.pairwise.plan import Plan, features
-from stream_fs.methods.pairwise.totals import BASE, FIRST_VARIANT
-from tests.methods.checks import PUBLISHED, adds, follow_naively
-from tests.streams import COLUMNS, random_log
+from stream_fs.counting.neighbours import granules
+from stream_fs.counting.plan import Plan, features
+from stream_fs.counting.totals import BASE, FIRST_VARIANT
+from stream_fs.messages.settings import METHODS
+from tests.methods.checks import adds, follow_naively
+from tests.streams import COLUMNS, random_log, with_times
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
@@ -39,6 +40,10 @@ def test_agrees_with_the_naive_version_after_every_event(method, variant, window
     )
 
 
+def test_agrees_under_a_duration(method, monkeypatch):
+    follow_naively(method, 0, with_times(random_log(7, 300), 7, 20), 20, monkeypatch, time="at")
+
+
 def test_agrees_on_a_table_of_many_tiles_with_a_kept_feature(method, monkeypatch):
     log = random_log(5, 1500, ids=500, steps=100)
     follow_naively(method, 1, log, 200, monkeypatch, every=100, keep=["c2"])
@@ -61,38 +66,95 @@ def test_agrees_when_classes_keep_appearing_and_room_is_scarce(method, monkeypat
 
 
 def test_kept_totals_equal_a_fresh_count_across_chunks_of_the_index(method):
-    if method not in PUBLISHED:
+    if method == "predictive":
         pytest.skip("keeps no totals between reviews")
     dataset = Dataset(method=method, window=2500)
     dataset.apply(adds(1, 6000))
-    tracker = dataset._reviewer.method
-    kept = tracker.standing().copy()
-    fresh = tracker.survey(
-        Plan(features(tracker.order), tracker.removals, rest=tracker.others(tracker.order))
-    )
+    held = dataset._reviewer.method
+    kept = held.counter.tracked().copy()
+    fresh = held.counter.count(Plan(features(held.order), held.removals, rest=held.others(held.order)))
     assert kept[BASE].any() and kept[FIRST_VARIANT:].any()
     assert (kept == fresh).all()
 
 
-@pytest.mark.parametrize("window", [None, 30])
-def test_updates_do_not_depend_on_how_the_log_is_split(method, window):
-    log, rng = random_log(11, 1500, ids=120, steps=1000), random.Random(0)
+def log_for(settings, seed, length):
+    """With a time, the window also changes its size and its unit, and the time comes and goes."""
+    log = random_log(seed, length, ids=120, steps=1000)
+    if "time" in settings:
+        changes = [{"window": 8}, {"window": "30s"}, {"window": 40, "time": None}, settings]
+        for place, change in enumerate(changes, start=2):
+            log.insert(place * length // 7, {"op": "configure", "settings": change})
+        with_times(log, seed, 60, wild=True)
+    return log
+
+
+DURATION = {"time": "at", "window": "60s"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"window": 30}, DURATION], ids=str)
+def test_updates_do_not_depend_on_how_the_log_is_split(method, settings):
+    log, rng = log_for(settings, 11, 1500), random.Random(0)
     cuts = [0, *sorted(rng.sample(range(len(log)), 40)), len(log)]
-    whole = results(Dataset(method=method, window=window), [log])
+    whole = results(Dataset(method=method, **settings), [log])
     assert len(whole) > 20
-    assert results(Dataset(method=method, window=window), [[event] for event in log]) == whole
-    assert results(Dataset(method=method, window=window), [log[a:b] for a, b in pairwise(cuts)]) == whole
+    assert results(Dataset(method=method, **settings), [[event] for event in log]) == whole
+    assert results(Dataset(method=method, **settings), [log[a:b] for a, b in pairwise(cuts)]) == whole
 
 
-def test_a_restored_dataset_goes_on_as_the_original(method, tmp_path):
-    log = random_log(12, 900, ids=120, steps=1000)
-    expected = results(Dataset(method=method, window=50), [log])
-    dataset, seen = Dataset(method=method, window=50), []
+@pytest.mark.parametrize("settings", [{"window": 50}, DURATION], ids=str)
+def test_a_restored_dataset_goes_on_as_the_original(method, settings, tmp_path):
+    log = log_for(settings, 12, 900)
+    expected = results(Dataset(method=method, **settings), [log])
+    dataset, seen = Dataset(method=method, **settings), []
     for start in range(0, len(log), 37):
         dataset.save(tmp_path / "state")
         dataset = Dataset.load(tmp_path / "state")
         seen += results(dataset, [log[start : start + 37]])
     assert seen == expected
+
+
+@pytest.mark.parametrize("settings", [{}, DURATION], ids=str)
+def test_status_tells_the_state_and_changes_nothing(method, settings):
+    log = log_for(settings, 13, 600)
+    asked, unasked = (Dataset(method=method, **settings) for _ in range(2))
+    for start in range(0, len(log), 7):
+        status = asked.status()
+        assert (status.features, status.version, status.sequence, status.rows) == (
+            unasked.reduct,
+            unasked.version,
+            unasked.sequence,
+            unasked.rows,
+        )
+        assert (status.added, status.removed, tuple(status.importance)) == ((), (), status.features)
+        assert asked.status() == status
+        assert results(asked, [log[start : start + 7]]) == results(unasked, [log[start : start + 7]])
+    asked.status()
+    assert pickle.dumps(asked) == pickle.dumps(unasked)
+
+
+def test_a_duration_follows_a_switch_by_labels_that_come_three_windows_late(method):
+    rng, dataset, labels = random.Random(0), Dataset(method=method, time="at", window="5m"), []
+    for second in range(3_000):
+        values = {name: rng.choice("uv") for name in "abc"}
+        labels.append(values["ab"[second >= 1_000]])
+        dataset.add(second, values | {"at": second - rng.randrange(20)})
+        if second >= 900:
+            dataset.modify(second - 900, label=labels[second - 900])
+        if second == 1_800:
+            first = dataset.reduct
+    report = dataset.report()
+    # `granularity` also tells apart the rows that have no label, which takes every feature.
+    assert (first, report.features) == (("a",), ("b",)) or method == "granularity"
+    assert (report.skipped, report.late) == (0, 0)
+    assert report.labelled == pytest.approx(300, abs=20)
+
+
+def test_the_time_and_the_group_are_never_chosen(method):
+    dataset = Dataset(method=method, time="at", group="who")
+    for row in range(200):
+        dataset.add(row, {"at": row // 10 * 3.5, "who": "uv"[row < 100], "noise": row % 3}, row < 100)
+        assert not {"at", "who"} & set(dataset.reduct)
+    assert dataset.report().ignored == {"at": "time", "who": "group"}
 
 
 def test_adding_then_deleting_restores_the_measure_exactly(method):

@@ -1,7 +1,5 @@
 """The papers' printed values, and their algorithms step by step."""
 
-import json
-from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
@@ -11,14 +9,52 @@ from stream_fs import Dataset
 from tests.methods.checks import FALLING, PUBLISHED, adds, selected
 from tests.streams import NUMERIC
 
+# Table 1 of the granularity paper, and the rows that its examples add:
+# c1, c2, c3, gender, pain and the label.
+PATIENTS = """
+x1  0.1 0.3 0.1 Male   Sternum *
+x2  *   *   0.5 Female Else    No
+x3  0.8 0.1 0.8 Female Else    Yes
+x4  0.2 0.3 0.1 Male   Sternum *
+x5  *   0.9 0.3 Male   *       *
+x6  0.9 0.7 *   Female Sternum Yes
+x7  0.7 0.6 0.3 Female Sternum *
+x8  0.8 0.7 0.3 *      Sternum No
+y1  0.8 0.9 0.4 Male   Else    *
+y2  0.7 *   0.1 *      Else    *
+y3  0.6 *   0.9 Female *       Yes
+y4  0.1 0.3 0.7 *      Sternum Yes
+"""
 
-def test_worked_examples(data_folder):
-    examples = json.loads((data_folder.parent / "worked-examples.json").read_text())
-    assert len(examples["cases"]) == 7
-    for case in examples["cases"]:
-        dataset = Dataset(**examples["settings"])
-        dataset.apply(examples["table"] + case["events"])
-        assert dataset.measure() == {side: float(Fraction(value)) for side, value in case["measure"].items()}
+
+@pytest.mark.parametrize(
+    ("added", "deleted", "unlabelled", "labelled"),
+    [
+        pytest.param("", "", 3 / 8, 1 / 4, id="examples 2 and 3"),
+        pytest.param("y2", "", 9 / 25, 1 / 4, id="example 4"),
+        pytest.param("y4", "", 3 / 8, 4 / 25, id="example 5"),
+        pytest.param("", "x7", 5 / 9, 1 / 4, id="example 6"),
+        pytest.param("", "x3", 3 / 8, 2 / 9, id="example 7"),
+        pytest.param("y1 y2 y3 y4", "", 1 / 3, 1 / 9, id="examples 8 and 9"),
+        pytest.param("", "x5 x7 x2 x3", 1, 1 / 2, id="examples 10 and 11"),
+    ],
+)
+def test_worked_examples(added, deleted, unlabelled, labelled):
+    columns = {name: {"range": [0, 1]} for name in ("c1", "c2", "c3")}
+    columns |= {name: {"type": "categorical"} for name in ("gender", "pain")}
+    rows = {}
+    for line in PATIENTS.strip().splitlines():
+        name, *cells, label = (None if cell == "*" else cell for cell in line.split())
+        rows[name] = {
+            "op": "add",
+            "id": name,
+            "values": dict(zip(columns, cells, strict=True)),
+            "label": label,
+        }
+    change = [*map(rows.get, added.split()), *({"op": "delete", "id": name} for name in deleted.split())]
+    dataset = Dataset(method="granularity", radius=0.3, columns=columns)
+    dataset.apply([*list(rows.values())[:8], {"op": "batch", "events": change}])
+    assert dataset.measure() == {"unlabelled": unlabelled, "labelled": labelled}
 
 
 def test_a_difference_equal_to_the_radius_is_within_it():

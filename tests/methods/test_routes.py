@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 
 from stream_fs import Dataset
+from stream_fs.counting.neighbours import counter, merging, querying
+from stream_fs.counting.neighbours.listed import growing
+from stream_fs.counting.neighbours.partitions import crisp
+from stream_fs.counting.plan import Plan
+from stream_fs.counting.rivals import candidates, groups
+from stream_fs.counting.totals import BASE, FIRST_VARIANT
 from stream_fs.messages.blocks import Block
-from stream_fs.methods.multiset import candidates, groups
-from stream_fs.methods.neighbours import merging, shortlists, surveyor
-from stream_fs.methods.neighbours.listed import growing, pruning
-from stream_fs.methods.neighbours.partitions import crisp
-from stream_fs.methods.neighbours.together import FEW_VISITORS
-from stream_fs.methods.pairwise.plan import Plan
-from stream_fs.methods.pairwise.totals import BASE
 from tests.methods.checks import FALLING, adds, churn, count_calls, follow_naively, pass_by_pass, selected
 from tests.streams import random_log
 
@@ -40,7 +39,7 @@ def test_every_route_of_a_pass_gives_the_same_updates(method, monkeypatch):
     count_calls(monkeypatch, crisp.Blocks, "with_each", routes)
     assert updates() == expected
     assert routes["with_each"]
-    monkeypatch.setattr(surveyor.CrispFeatures, "cover", lambda *_: False)
+    monkeypatch.setattr(counter.CrispFeatures, "cover", lambda *_: False)
     assert updates() == expected
     pass_by_pass(monkeypatch)
     assert updates() == expected
@@ -71,9 +70,8 @@ def test_a_search_over_listed_pairs_gives_what_whole_passes_do(method, choice, m
 
     calls = Counter()
     count_calls(monkeypatch, growing.Growing, "with_each", calls)
-    count_calls(monkeypatch, pruning.Pruning, "without_each", calls)
     expected = updates()
-    assert min(calls["with_each"], calls["without_each"]) > 20
+    assert calls["with_each"] > 20
     pass_by_pass(monkeypatch)
     assert updates() == expected
 
@@ -98,14 +96,14 @@ def test_multiset_scores_each_candidate_as_a_pass_would(pairs_per_tally, categor
     columns = {f"f{at}": {"type": "categorical"} for at in range(1, 19, 2)}
     dataset = Dataset(method="multiset", scale="minmax", agreement=0.85, columns=columns)
     dataset.load_blocks([block])
-    method = dataset._reviewer.method
+    rivals = dataset._reviewer.method.counter
     monkeypatch.setattr(candidates, "_PAIRS_PER_TALLY", pairs_per_tally)
-    codes = candidates.codes_of(method.points, method._agreement)
+    codes = candidates.codes_of(rivals.points, rivals._agreement)
     assert codes.lowest.min() < 0 < codes.highest.max()
     for size in (0, 1, 3, 12):
-        totals = candidates.totals_with_each(method.points, method._agreement, codes, np.arange(size))
-        for feature in range(size, 19):
-            assert (totals[feature] == method.survey(Plan(np.append(np.arange(size), feature)))[BASE]).all()
+        totals = rivals.growth(np.arange(size), alike=False).with_each(-1, np.arange(size, 19))
+        for feature, variant in enumerate(totals[FIRST_VARIANT:], size):
+            assert (variant == rivals.count(Plan(np.append(np.arange(size), feature)))[BASE]).all()
 
 
 def followed(settings, events, step):
@@ -113,33 +111,18 @@ def followed(settings, events, step):
     dataset, seen = Dataset(**settings), []
     for start in range(0, len(events), step):
         seen += dataset.apply(events[start : start + step])
-        seen.append(dataset._reviewer.method.standing().tolist())
-    return [*seen, dataset.report()], dataset._reviewer.method._standing_scan()
+        seen.append(dataset._reviewer.method.counter.tracked().tolist())
+    return [*seen, dataset.report()], dataset._reviewer.method.counter._scan()
 
 
-@pytest.mark.parametrize(
-    ("settings", "features", "missing", "lists"),
-    [
-        ({"method": "granularity", "window": 9_000}, 20, 0, "short"),
-        ({"method": "entropy", "window": 9_000}, 36, 0.2, "short"),
-        ({"method": "entropy", "window": 12_000, "tolerance": 0.1}, 6, 0.05, "given up"),
-        ({"method": "granularity", "window": 12_000, "tolerance": 0.02}, 8, 0.05, "compared early"),
-        ({"method": "cross-similarity", "window": 12_000}, 8, 0.05, "compared early"),
-        ({"method": "partition-distance", "window": 9_000}, 4, 0.05, "compared early"),
-    ],
-)
-def test_searching_together_gives_what_searching_alone_does(settings, features, missing, lists, monkeypatch):
-    events = churn(settings["window"] + 8_000, features, missing)
-    # The last call is one run, whose shortlists are still there to see.
-    events = events[: len(events) // 3_000 * 3_000 - 2_890]
-    together, scan = followed(settings, events, 3_000)
-    lines = range(1, scan.shortlists.last_line[0] + 1)
-    assert len(lines) >= FEW_VISITORS
-    assert (scan.shortlists.lengths[lines].max() > shortlists.LONG) == (lists == "given up")
-    assert scan.shortlists.met_early[lines].any() == (lists == "compared early")
-    monkeypatch.setattr(shortlists, "FEW_CHUNKS", 10**9)
-    monkeypatch.setattr(surveyor, "_narrows", lambda *_: False)
-    assert followed(settings, events, 3_000)[0] == together
+@pytest.mark.parametrize("method", FALLING)
+def test_totals_stay_right_in_a_table_that_outgrows_the_cache(method):
+    dataset = Dataset(method=method, window=18_000)
+    dataset.apply(churn(26_000, 4 if method == "partition-distance" else 12, missing=0.05))
+    held = dataset._reviewer.method
+    assert held.counter.points.tiles_used[0] > querying._TILES_IN_CACHE
+    fresh = held.counter.count(Plan(np.array(held.order), held.removals, rest=held.others(held.order)))
+    assert (held.counter.tracked() == fresh).all()
 
 
 @pytest.mark.parametrize("method", FALLING)
@@ -148,7 +131,7 @@ def test_merged_points_agree_with_the_naive_version(method, variant, window, mon
     monkeypatch.setattr(merging, "FEW_TILES", 0)
     monkeypatch.setattr(merging, "LEAST_SHRINKAGE", 1)
     calls = Counter()
-    count_calls(monkeypatch, surveyor, "joined", calls)
+    count_calls(monkeypatch, counter, "joined", calls)
     follow_naively(method, variant, random_log(21, 300), window, monkeypatch)
     assert calls["joined"] > 5
 
@@ -178,7 +161,7 @@ from stream_fs import Dataset
 dataset = Dataset(method="entropy")
 for row in range(1500):
     dataset.add(row, {"kind": "ab"[row % 2], "noise": row * 0.618 % 1}, row % 2)
-print(type(dataset._reviewer.method._standing).__name__)
+print(type(dataset._reviewer.method.counter._scan()).__name__)
 """
     for _ in range(2):
         assert subprocess.check_output([sys.executable, "-c", program], text=True) == "MergedScan\n"

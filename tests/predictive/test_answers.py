@@ -171,3 +171,10 @@ def test_picks_none_of_madelons_noise(data_folder):
     for features in (select(madelon.frame, madelon.label).features, in_stream):
         assert len(features) >= 4
         assert set(features) <= signal
+
+
+def test_weak_additive_causes_are_found_beside_strong_ones(seed):
+    table, _, _ = planted("sum", ROWS, 30, seed)
+    weights = [4, 4, 4] + [0.7] * 9
+    labels = np.random.default_rng(seed + 100).normal(np.dot(weights, list(table.values())[:12]), 0.5)
+    assert selected(table, labels).features == tuple(table)[:12]

@@ -65,6 +65,7 @@ def test_follows_an_abrupt_switch_within_three_quarters_of_a_window(before, afte
     assert last.features == answer
     assert last.sequence - switch <= 0.75 * WINDOW
     assert last.why
+    assert last.skill.features >= last.skill.previous
 
 
 def test_follows_gradual_drift_without_flapping():
@@ -118,7 +119,7 @@ def test_saving_and_loading_changes_nothing(tmp_path):
         assert stream(restored, *part) == stream(original, *part)
         if number % 9 == 8:
             assert restored.report() == original.report()
-    assert restored.state()["reduct"] == original.state()["reduct"]
+    assert restored.state().method == original.state().method
     assert original.version > 6
 
 

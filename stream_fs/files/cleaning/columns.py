@@ -2,19 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stream_fs.files.cleaning import cells
 from stream_fs.files.cleaning.conventions import Conventions, Doubts
 from stream_fs.files.options import TableOptions
+from stream_fs.messages import cells
 from stream_fs.messages.blocks import Coded
-from stream_fs.messages.moments import seconds_of
 
 Cleaned = np.ndarray | Coded
 _SAMPLE = 16
@@ -173,13 +169,10 @@ class Cleaner:
         self._word_lead[name] += 2 * words - len(cleaned) + cleaned.count(None)
         if doubts and self._word_lead[name] > 0:
             # In a column of text, a cell that happens to look like a date is no cause to stop.
-            sure = {text: min(r.values()) for text, r in doubts.items() if len(set(r.values())) == 1}
+            sure = {text: value for text, r in doubts.items() if (value := cells.agreed(r)) is not None}
             return [sure.get(value, value) for value in cleaned], {}
         if not self.doubts_points and not any(r.keys() == {"comma"} for r in doubts.values()):
-            points = {
-                text: {"point": r["point"]} for text, r in doubts.items() if "point" in r and "." in text
-            }
-            doubts |= points
+            doubts = {text: cells.with_points(text, readings) for text, readings in doubts.items()}
         return cleaned, doubts
 
     def _doubts(self, series: pl.Series) -> Doubts:
@@ -219,9 +212,5 @@ def _plain(text: str) -> float | None:
 def _from_object(value: Any) -> float | str | None:
     if value is None:
         return None
-    if isinstance(value, Real | Decimal | np.bool_):
-        number = float(value)
-        return number if number == number else None
-    if isinstance(value, date | time):
-        return seconds_of(value)
-    return value.total_seconds() if isinstance(value, timedelta) else str(value)
+    number = float(value) if isinstance(value, np.bool_) else cells.number_of(value)
+    return str(value) if number is None else number if number == number else None

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from stream_fs.errors import InputError
-from stream_fs.files.cleaning.cells import Readings
-from stream_fs.files.options import DATE_ORDERS, DECIMAL_MARKS, TableOptions
+from stream_fs.files.options import TableOptions
+from stream_fs.messages.cells import DATE_ORDERS, DECIMAL_MARKS, Readings
 
 #: A column's cells whose value rests on a convention, by their text.
 Doubts = Mapping[str, Readings]

@@ -10,10 +10,10 @@ import polars as pl
 
 from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk, RawTable, chunk_rows, readable
-from stream_fs.files.cleaning import cells
 from stream_fs.files.formats.layout import Note, unique_names
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
+from stream_fs.messages import cells
 
 
 def open_arff(source: Source, options: TableOptions, note: Note) -> RawTable:

@@ -13,11 +13,11 @@ import polars as pl
 
 from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk, Problem, RawTable, text_frame
-from stream_fs.files.cleaning import cells
 from stream_fs.files.formats.layout import HEAD_ROWS, Layout, Note, Row, find_layout, names_label, only_data
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
 from stream_fs.limits import MAX_MESSAGE_BYTES
+from stream_fs.messages import cells
 from stream_fs.text import counted
 
 _DELIMITERS = "\t;|,"

@@ -10,8 +10,8 @@ import polars as pl
 
 from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk
-from stream_fs.files.cleaning import cells
 from stream_fs.files.options import TableOptions
+from stream_fs.messages import cells
 from stream_fs.text import counted
 
 Row = list[str]

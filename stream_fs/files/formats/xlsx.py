@@ -12,10 +12,10 @@ import polars as pl
 
 from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk, RawTable, readable
-from stream_fs.files.cleaning import cells
 from stream_fs.files.formats.layout import HEAD_ROWS, Note, Row, find_layout, names_label, only_data
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
+from stream_fs.messages import cells
 from stream_fs.text import listed
 
 MAX_WORKBOOK_BYTES = 4 * 2**30

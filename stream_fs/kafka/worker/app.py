@@ -41,7 +41,7 @@ class _App(faust.App):
         """Makes no folders: a worker needs no disk."""
 
     async def on_start(self) -> None:
-        # Faust would load its own Kafka driver here, which aiokafka 0.15 no longer suits.
+        # Faust would make a producer of its own here.
         self.finalize()
 
     async def on_started(self) -> None:

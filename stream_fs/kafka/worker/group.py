@@ -5,7 +5,6 @@ The group only says who should serve a partition. That two never both publish re
 
 import asyncio
 import socket
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,13 +15,15 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 from kafka.admin import MemberToRemove
 
-from stream_fs.kafka.connection import BrokerError
-from stream_fs.kafka.reader import consuming
+from stream_fs.errors import BrokerError
+from stream_fs.kafka.admin import administer
+from stream_fs.kafka.async_clients import consuming
 from stream_fs.kafka.retry import keep_trying
-from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, SNAPSHOTS, Topic, administer, ensure_topics
+from stream_fs.kafka.topics import EVENTS, SNAPSHOTS, Topic
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.partition import serve_partition
 from stream_fs.kafka.worker.status import PartitionStatus, WorkerStatus
+from stream_fs.kafka.worker.upkeep import prepare_topics, wait_for_deletion
 
 _HEARTBEAT_SECONDS = 0.5
 _ANSWER_SECONDS = 5
@@ -32,6 +33,15 @@ _FINISHING_SECONDS = 17
 log = structlog.get_logger()
 
 
+class _NameTakenError(errors.BrokerResponseError):
+    """Kafka's FENCED_INSTANCE_ID, which aiokafka 0.14 would report as an unknown error."""
+
+    errno = 82
+
+
+errors.kafka_errors[_NameTakenError.errno] = _NameTakenError
+
+
 class Member(ConsumerRebalanceListener):
     def __init__(self, options: WorkerOptions, status: WorkerStatus) -> None:
         self._options, self._status = options, status
@@ -39,11 +49,12 @@ class Member(ConsumerRebalanceListener):
         self._name = options.name or f"{socket.gethostname()[:200]}-{options.port}"
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._is_settled = False
+        self._topics: dict[str, Topic] = {}  # Changed in place, as the partitions' tasks share it.
         #: Done when the worker should stop, with the error if one is the cause.
         self.ending: asyncio.Future[None] = asyncio.Future()
 
     def start(self) -> None:
-        self._membership = self._spawn(self._belong)
+        self._duties = [self._spawn(self._keep_topics), self._spawn(self._belong)]
 
     def end(self, error: BaseException | None = None) -> None:
         if self.ending.done():
@@ -61,7 +72,7 @@ class Member(ConsumerRebalanceListener):
             async with asyncio.timeout(_FINISHING_SECONDS):
                 while self._status.connected and not all(task.done() for task in serving):
                     await asyncio.sleep(0.02)
-        tasks = [self._membership, *self._tasks.values()]
+        tasks = [*self._duties, *self._tasks.values()]
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks, timeout=3)
@@ -80,11 +91,14 @@ class Member(ConsumerRebalanceListener):
             self._tasks.pop(number).cancel()
             del self._status.partitions[number]
         for number in sorted(numbers - self._tasks.keys()):
-            self._status.partitions[number] = PartitionStatus()
-            self._tasks[number] = self._spawn(partial(self._serve, number), partition=number)
+            self._take(number)
         self._status.joined = True
         self._is_settled = True
         log.info("partitions assigned", partitions=sorted(numbers))
+
+    def _take(self, number: int) -> None:
+        self._status.partitions[number] = PartitionStatus()
+        self._tasks[number] = self._spawn(partial(self._serve, number), partition=number)
 
     def _spawn(self, attempt: Callable[[], Awaitable[None]], **context: object) -> asyncio.Task[None]:
         def report(task: asyncio.Task[None]) -> None:
@@ -105,13 +119,26 @@ class Member(ConsumerRebalanceListener):
         if not self._status.stopping:
             await serve_partition(number, self._options, self._topics, self._status)
 
+    async def _keep_topics(self) -> None:
+        while True:
+            topics = await asyncio.to_thread(prepare_topics, self._options)
+            deleted = {kind for kind, known in self._topics.items() if topics[kind].replaces(known.id)}
+            self._topics.update(topics)
+            for kind in deleted:
+                log.error("a topic was deleted, with all that it held", topic=topics[kind].name)
+            # Each partition stores its snapshot again. Any other loss is for a restore to judge.
+            if deleted - {SNAPSHOTS}:
+                for number, task in self._tasks.items():
+                    task.cancel()
+                    self._take(number)
+            await wait_for_deletion(self._options.connection, topics)
+
     async def _belong(self) -> None:
         options, status = self._options, self._status
         status.pulse.beat()
-        self._topics = await asyncio.to_thread(
-            ensure_topics, options.connection, partitions=options.partitions
-        )
-        _check(self._topics)
+        while not self._topics:
+            await asyncio.sleep(0.02)
+            status.pulse.beat()
         try:
             async with consuming(
                 options.connection,
@@ -121,11 +148,14 @@ class Member(ConsumerRebalanceListener):
                 session_timeout_ms=int(options.session_timeout * 1000),
                 heartbeat_interval_ms=int(_HEARTBEAT_SECONDS * 1000),
                 request_timeout_ms=int((options.session_timeout + 20) * 1000),
-                metadata_max_age_ms=5_000,
+                # So that the lag counts the events that wait behind a sender's open transaction.
+                isolation_level="read_uncommitted",
                 auto_offset_reset="latest",
             ) as self._consumer:
                 await self._stay(self._consumer, self._topics[EVENTS].name)
-        except errors.FencedInstanceIdError:
+        except errors.KafkaError as error:
+            if _NameTakenError.__name__ not in str(error):  # aiokafka passes on only its text.
+                raise
             status.connected = False  # The place in the group is now the other's, so it is not given up.
             raise BrokerError(
                 f"another worker is also named {self._name}; give each its own --name"
@@ -135,14 +165,9 @@ class Member(ConsumerRebalanceListener):
 
     async def _stay(self, consumer: AIOKafkaConsumer, topic: str) -> None:
         consumer.subscribe([topic], listener=self)
-        shared_out, settled_at = None, time.monotonic()
+        shared_out = None
         while True:
             self._status.pulse.beat()
-            if self._is_settled:
-                settled_at = time.monotonic()
-            elif time.monotonic() - settled_at > self._options.session_timeout:
-                log.warning("the group is still waiting for a member that does not answer")
-                settled_at = time.monotonic()
             await self._measure_lag(consumer)
             with suppress(TimeoutError):
                 await asyncio.wait_for(consumer.getmany(timeout_ms=1000), _ANSWER_SECONDS)
@@ -171,12 +196,3 @@ class Member(ConsumerRebalanceListener):
         # A named member does not leave by itself, and the others would wait out its session.
         with administer(replace(self._options.connection, timeout=_ANSWER_SECONDS)) as admin:
             admin.remove_group_members(self._options.group, [MemberToRemove(group_instance_id=self._name)])
-
-
-def _check(topics: dict[str, Topic]) -> None:
-    for kind, policy in {EVENTS: "delete", SNAPSHOTS: "compact", CHECKPOINTS: "compact"}.items():
-        topics[kind].require_policy(policy)
-    if topics[CHECKPOINTS].partitions > topics[EVENTS].partitions:
-        raise BrokerError(
-            f"{topics[CHECKPOINTS].name} must not have more partitions than {topics[EVENTS].name}"
-        )

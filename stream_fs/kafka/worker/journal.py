@@ -15,16 +15,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stream_fs.engine.processor import Processor
-from stream_fs.errors import SnapshotError
+from stream_fs.errors import NewerStateError, SnapshotError
 from stream_fs.kafka.chunks import InThread, Manifest, read_chunks, write_chunks
-from stream_fs.kafka.connection import BrokerError
 from stream_fs.kafka.reader import Reader
 from stream_fs.kafka.records import place_of, update_in
 from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output, Transactions
 from stream_fs.messages.updates import Update
 
-FORMAT = 1
+#: It rises with the snapshots' format too, so that an older worker stops before it takes one for damaged.
+FORMAT = 2
 
 
 class LossError(SnapshotError):
@@ -54,6 +54,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     offset: int
     trail: int = 0
     snapshots: tuple[Snapshot, ...] = ()  # Newest first.
+    reducts_id: str | None = None
+    needs_key: bool = False  # Whether the events since the snapshots were refused if they had none.
 
 
 class _Versioned(Struct):
@@ -81,15 +83,21 @@ class Journal:
         self.topics, self.reader, self.in_thread = topics, reader, in_thread
         self._transactions = transactions
         self._key = str(number).encode()
+        self._snapshots_id = topics[SNAPSHOTS].id
+
+    @property
+    def has_lost_snapshots(self) -> bool:
+        return self.topics[SNAPSHOTS].replaces(self._snapshots_id)
 
     async def open(self, *, skip_damaged: bool) -> None:
         """Reads the checkpoint. A partition that has none gets one with no snapshots, not yet committed."""
         topic, number = self.topics[CHECKPOINTS], self.input.partition
         # The first checkpoint fixes the number of homes, so that no dataset moves when a topic grows.
-        founder = _decode(await self.reader.newest(TopicPartition(topic.name, 0), wait=False), skip_damaged)
+        founder = _decode(await self.reader.newest(TopicPartition(topic.name, 0)), skip_damaged)
         homes = founder.homes if founder else topic.partitions
         self._place = number % homes
-        record = await self.reader.newest(TopicPartition(topic.name, self._place), self._key)
+        place = TopicPartition(topic.name, self._place)
+        record = await self.reader.newest(place, self._key, before=await self._transactions.end_of(place))
         self.checkpoint = _decode(record, skip_damaged) or Checkpoint(
             homes=homes,
             reducts_partition=number % self.topics[REDUCTS].partitions,
@@ -97,14 +105,29 @@ class Journal:
             offset=(await self.reader.bounds(self.input))[0],
         )
 
+    async def reaches(self, partition: TopicPartition, offset: int) -> bool:
+        """Whether the partition's log goes that far. A broker's word is taken only for a yes."""
+        _, end = await self.reader.bounds(partition)
+        return offset <= end or offset <= await self._transactions.end_of(partition)
+
     async def published(self) -> dict[str, Update]:
         """The last update of each dataset whose home this partition is."""
-        partition = TopicPartition(self.topics[REDUCTS].name, self.checkpoint.reducts_partition)
-        newest: dict[bytes | None, ConsumerRecord] = {}
-        async for records in self.reader.between(partition, *await self.reader.bounds(partition)):
-            newest |= {record.key: record for record in records}
-        updates = (update_in(record) for record in newest.values() if record.value)
-        return {update.dataset: update for update in updates if self.is_home(update.dataset)}
+        topic, number = self.topics[REDUCTS], self.checkpoint.reducts_partition
+        partition = TopicPartition(topic.name, number % topic.partitions)
+        newest: dict[str, ConsumerRecord] = {}
+
+        async def read(start: int, stop: int) -> None:
+            async for records in self.reader.between(partition, start, stop):
+                named = ((record.key.decode(errors="replace"), record) for record in records if record.key)
+                newest.update((name, record) for name, record in named if record.value and self.is_home(name))
+
+        first, end = await self.reader.bounds(partition)
+        await read(first, end)
+        if newest:
+            # The probe repeats an update, which is all that a reader of aborted records has ever met here.
+            last = max(newest.values(), key=lambda record: record.offset)
+            await read(end, await self._transactions.end_of(partition, last.key, last.value))
+        return {name: update_in(record) for name, record in newest.items()}
 
     def is_home(self, dataset: str) -> bool:
         return home_partition(dataset, self.checkpoint.homes) == self.input.partition
@@ -138,17 +161,21 @@ class Journal:
                 offset=checkpoint.offset, trail=checkpoint.trail, cells=cells, time=time.time(), chunks=chunks
             )
             snapshots = (newest, *snapshots)
-        tombstones = [tombstone for old in snapshots[2:] for tombstone in old.chunks.tombstones(topic.name)]
+        outdated = (old.chunks for old in snapshots[2:] if old.chunks.partition < topic.partitions)
+        tombstones = [tombstone for chunks in outdated for tombstone in chunks.tombstones(topic.name)]
         await self.commit(tombstones, replace(checkpoint, snapshots=snapshots[:2]))
+        self._snapshots_id = topic.id
 
     async def load(self, snapshot: Snapshot) -> Processor:
-        topic = self.topics[SNAPSHOTS].name
+        topic, chunks = self.topics[SNAPSHOTS], snapshot.chunks
+        partition = TopicPartition(topic.name, chunks.partition)
         if (
-            snapshot.chunks.stop
-            > (await self.reader.bounds(TopicPartition(topic, snapshot.chunks.partition)))[1]
+            chunks.partition >= topic.partitions
+            or chunks.start < (await self.reader.bounds(partition))[0]
+            or not await self.reaches(partition, chunks.stop)
         ):
-            raise SnapshotError(f"it lies past the end of {topic}")
-        processor, _ = await read_chunks(self.reader, topic, snapshot.chunks, Processor.read, self.in_thread)
+            raise SnapshotError(f"it is no longer in {topic.name}")
+        processor, _ = await read_chunks(self.reader, topic.name, chunks, Processor.read, self.in_thread)
         return processor
 
 
@@ -157,7 +184,7 @@ def _decode(record: ConsumerRecord | None, skip_damaged: bool) -> Checkpoint | N
         return None
     try:
         if msgspec.json.decode(record.value, type=_Versioned).format > FORMAT:
-            raise BrokerError(
+            raise NewerStateError(
                 f"the checkpoint at {place_of(record)} is from a newer release; upgrade this worker"
             )
         return msgspec.json.decode(record.value, type=Checkpoint)

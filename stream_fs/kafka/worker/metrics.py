@@ -46,7 +46,9 @@ _OF_PARTITION: list[_Definition] = [
     ),
 ]
 _OF_DATASET: list[_Definition] = [
-    ("rows", "Rows held.", lambda dataset: dataset.rows),
+    ("rows", "Rows in the window.", lambda dataset: dataset.rows),
+    ("waiting_rows", "Rows that have left the window and wait for a label.", lambda dataset: dataset.waiting),
+    ("late_rows_total", "Rows that were older than the window when they came.", lambda dataset: dataset.late),
     ("reduct_size", "Features in the reduct.", lambda dataset: dataset.reduct_size),
     ("changes_total", "Changes of the reduct.", lambda dataset: dataset.changes),
 ]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stream_fs.engine.processor import Outcome, Rejection
 from stream_fs.kafka.dead_letters import dead_letter
+from stream_fs.kafka.records import forwarding_headers
 from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, REDUCTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output
 from stream_fs.kafka.worker.journal import Checkpoint
@@ -37,9 +38,13 @@ def outputs_of(
 
     for position, name in outcome.strays:
         record, home = records[position], home_partition(name, checkpoint.homes)
+        headers = forwarding_headers(record)
+        size = (
+            len(record.key or b"") + len(record.value) + sum(len(key) + len(value) for key, value in headers)
+        )
         # It may have fitted only because its producer compressed it.
-        if len(record.key or b"") + len(record.value) <= events.room:
-            outputs.append(Output(events.name, home, record.key, record.value))
+        if size <= events.room:
+            outputs.append(Output(events.name, home, record.key, record.value, headers))
         else:
             cause = f"the message is too large to forward; send it to partition {home}"
             rejections.append(Rejection(position, name, cause))

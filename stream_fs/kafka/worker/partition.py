@@ -101,9 +101,7 @@ class _Loop:
         # 2. Apply the events, in memory only.
         outcome = Outcome([], [], [])
         if records:
-            outcome = await journal.in_thread(
-                partial(process, self._processor, records, journal.is_home, schedule)
-            )
+            outcome = await journal.in_thread(partial(process, self._processor, records, journal, schedule))
             self._events += len(records) - len(outcome.rejections) - len(outcome.strays)
         elif offset != self._reached.offset:
             schedule.note_input(time.time(), 0, 0)  # Transaction markers expire like any record.
@@ -120,7 +118,9 @@ class _Loop:
         await self._keep_safe()
 
     async def _keep_safe(self) -> None:
-        if self._schedule.is_due(time.time()):
+        if self._journal.has_lost_snapshots:
+            await self._snapshot(anew=True)  # The state in memory is all that is left.
+        elif self._schedule.is_due(time.time()):
             await self._snapshot()
         elif self._reached != self._journal.checkpoint and (
             time.monotonic() - self._committed_at >= _QUIET_COMMIT_SECONDS
@@ -128,9 +128,9 @@ class _Loop:
             await self._journal.commit([], self._reached)
             self._note_commit()
 
-    async def _snapshot(self) -> None:
+    async def _snapshot(self, *, anew: bool = False) -> None:
         started = time.time()
-        await self._journal.save(self._processor, self._reached, anew=False)
+        await self._journal.save(self._processor, self._reached, anew=anew)
         self._reached = self._journal.checkpoint
         self._schedule.note_snapshot(started, time.time())
         self._note_commit()
@@ -149,7 +149,9 @@ class _Loop:
         self._surveyed_at, self._surveyed_offset = time.monotonic(), self._reached.offset
         self._largest = largest_table(self._processor)
         status.datasets = {
-            name: DatasetStatus(dataset.rows, len(dataset.reduct), status.changes[name])
+            name: DatasetStatus(
+                dataset.rows, dataset.waiting, dataset.late, len(dataset.reduct), status.changes[name]
+            )
             for name, dataset in datasets.items()
         }
         status.changes = Counter({name: status.changes[name] for name in datasets})

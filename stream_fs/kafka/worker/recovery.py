@@ -1,7 +1,7 @@
 """Rebuilds a partition's processor as it was at the checkpoint, or says why that cannot be done."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import structlog
@@ -9,28 +9,30 @@ from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from stream_fs.engine.processor import Outcome, Processor
-from stream_fs.engine.snapshot import RULES_VERSION
-from stream_fs.errors import SnapshotError
-from stream_fs.kafka.topics import EVENTS
-from stream_fs.kafka.worker.journal import Journal, LossError, Snapshot, extend_trail
+from stream_fs.engine.stored import RULES_VERSION
+from stream_fs.errors import NewerStateError, SnapshotError
+from stream_fs.kafka.records import timestamp_of
+from stream_fs.kafka.topics import EVENTS, REDUCTS
+from stream_fs.kafka.transactions import Output
+from stream_fs.kafka.worker.journal import FORMAT, Journal, LossError, Snapshot, extend_trail
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.schedule import Schedule
 from stream_fs.kafka.worker.status import Pulse
 from stream_fs.messages.codec import encode
-from stream_fs.messages.events import Configure
+from stream_fs.messages.events import Configure, Report
 from stream_fs.messages.updates import Update
 
 
 def process(
-    processor: Processor,
-    records: Sequence[ConsumerRecord],
-    is_home: Callable[[str], bool],
-    schedule: Schedule,
+    processor: Processor, records: Sequence[ConsumerRecord], journal: Journal, schedule: Schedule
 ) -> Outcome:
     """Applies a fetch, and notes what replaying it would cost."""
     started = time.thread_time()
-    outcome = processor.process([(record.key, record.value) for record in records], is_home)
+    messages = [(record.key, record.value) for record in records]
+    outcome = processor.process(
+        messages, journal.is_home, journal.checkpoint.needs_key, lambda at: timestamp_of(records[at])
+    )
     size = sum([record.serialized_value_size for record in records])
     schedule.note_input(min(time.time(), records[0].timestamp / 1000), time.thread_time() - started, size)
     return outcome
@@ -55,18 +57,23 @@ class Recovery:
 
         # 1. The journal is already fenced, so this checkpoint is the last word.
         await journal.open(skip_damaged=options.accept_loss)
-        checkpoint, topic_id = journal.checkpoint, journal.topics[EVENTS].id
+        checkpoint, events, reducts = journal.checkpoint, journal.topics[EVENTS], journal.topics[REDUCTS]
         first, end = await journal.reader.bounds(journal.input)
         stop, is_same_log = checkpoint.offset, True
         if not checkpoint.snapshots and await journal.published():
             self._lose("it has published updates, but its checkpoint is gone")
             stop = end
-        elif stop > end or (checkpoint.topic_id and topic_id and checkpoint.topic_id != topic_id):
+        elif events.replaces(checkpoint.topic_id) or not await journal.reaches(journal.input, stop):
             self._lose("its events topic was deleted or cut short after they were processed")
             stop, is_same_log = first, False
         elif stop < first:
             self._lose(f"offsets {stop:,} to {first - 1:,} expired before they were processed")
             stop = first
+        has_lost_updates = checkpoint.trail != 0 and (
+            reducts.replaces(checkpoint.reducts_id) or checkpoint.reducts_partition >= reducts.partitions
+        )
+        if has_lost_updates:
+            self._lose(f"{reducts.name} was deleted, and subscribers may have missed updates")
 
         # 2. Load the newest sound snapshot.
         processor, snapshot = await self._load(checkpoint.snapshots)
@@ -77,15 +84,15 @@ class Recovery:
         # 3. Replay in silence, under the snapshot's own defaults and limits. Strays were forwarded before.
         async for records in journal.reader.between(journal.input, max(start, first), stop):
             await self._make_room(largest_table(processor))
-            outcome = await journal.in_thread(
-                partial(process, processor, records, journal.is_home, self._schedule)
-            )
+            outcome = await journal.in_thread(partial(process, processor, records, journal, self._schedule))
             trail = extend_trail(trail, (update for _, update in outcome.updates))
         if snapshot and start < stop:
             self._schedule.note_input(snapshot.time, 0, 0)
 
         # 4. If that may not have led to what subscribers saw, go on from what they saw.
-        if not self._is_exact or trail != checkpoint.trail or processor.rules != RULES_VERSION:
+        if has_lost_updates:
+            await self._ask_for_reports(processor)
+        elif not self._is_exact or trail != checkpoint.trail or processor.rules != RULES_VERSION:
             self._log.warning(
                 "going on from the last published updates",
                 rules_changed=processor.rules != RULES_VERSION,
@@ -100,9 +107,20 @@ class Recovery:
         if is_reconfigured:
             self._log.info("new defaults or limits apply from here on", offset=stop)
             processor.defaults, processor.limits = options.defaults, options.limits
-        if is_reconfigured or not self._is_exact or snapshot is None or snapshot != checkpoint.snapshots[0]:
+        current = replace(
+            checkpoint,
+            format=FORMAT,
+            offset=stop,
+            topic_id=events.id,
+            reducts_id=reducts.id,
+            reducts_partition=checkpoint.reducts_partition % reducts.partitions,
+            # Producers scatter events that have no key, unless there is only one place for them.
+            needs_key=checkpoint.homes > 1 or journal.input.partition > 0,
+        )
+        is_newest = snapshot is not None and snapshot == checkpoint.snapshots[0]
+        if is_reconfigured or not self._is_exact or not is_newest or current != checkpoint:
             started = time.time()
-            await journal.save(processor, replace(checkpoint, offset=stop, topic_id=topic_id), anew=True)
+            await journal.save(processor, current, anew=True)
             self._schedule.note_snapshot(started, time.time())
         self._log.info(
             "restored", offset=stop, replayed=max(0, stop - start), datasets=len(processor.datasets)
@@ -116,12 +134,21 @@ class Recovery:
             try:
                 with self._memory.promise(snapshot.cells):
                     return await self._journal.load(snapshot), snapshot
+            except NewerStateError:
+                raise  # It is no loss, and going on from an older state would overwrite it.
             except SnapshotError as error:
                 self._log.error("a snapshot cannot be used", offset=snapshot.offset, cause=str(error))
                 causes.append(str(error))
         if causes:
             self._lose(f"no snapshot can be used ({'; '.join(causes)})")
         return Processor(self._options.defaults, self._options.limits), None
+
+    async def _ask_for_reports(self, processor: Processor) -> None:
+        """So that the new topic, like the old one, has each dataset's reduct."""
+        journal = self._journal
+        topic, home = journal.input
+        requests = [Output(topic, home, name.encode(), encode(Report())) for name in processor.datasets]
+        await journal.commit(requests, journal.checkpoint)
 
     async def _make_room(self, cells: int) -> None:
         self._pulse.beat()

@@ -19,6 +19,8 @@ class Pulse:
 
 class DatasetStatus(NamedTuple):
     rows: int
+    waiting: int
+    late: int
     reduct_size: int
     changes: int
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_fs.compiled import inner, kernel
+from stream_fs.compiled import count_bits, inner, kernel
 from stream_fs.compiled.lanes import LINE, filled_line, load_line, ones, store, total
 
 #: Losses are whole numbers of this many to a nat, so that sums do not depend on their order.
@@ -85,10 +85,54 @@ def _count_neighbours(
 
 
 @kernel
+def _match_bitmaps(levels: np.ndarray, sizes: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each term's bitmaps and where they start. After the last there is room for four more."""
+    width = (levels.shape[1] + 64 * LINE - 1) // (64 * LINE) * LINE
+    starts = np.empty(len(terms) + 1, np.int64)
+    starts[0] = largest = 0
+    for term in range(len(terms)):
+        starts[term + 1] = starts[term] + (sizes[terms[term, 0]] + 1) * width
+        largest = max(largest, starts[term + 1] - starts[term])
+    memory = np.empty(starts[-1] + largest + 4 * width + LINE, np.uint64)
+    # A vector that straddles two cache lines takes twice as long to load.
+    matches = memory[(-np.int64(memory.ctypes.data) & 63) >> 3 :]
+    up_to = matches[starts[-1] :]
+    for term in range(len(terms)):
+        feature, reach, lenient = terms[term, 0], terms[term, 1], terms[term, 2]
+        _fill_matches(levels[feature], sizes[feature], reach, lenient, width, up_to, matches[starts[term] :])
+    return matches, starts
+
+
+@inner
+def _fill_granules(
+    granules: np.ndarray,
+    width: int,
+    voters: np.ndarray,
+    circle: int,
+    matches: np.ndarray,
+    at: np.ndarray,
+    terms: int,
+) -> None:
+    """The voters that differ from a row on no term, on at most one, and on at most two."""
+    for word in range(0, width, LINE):
+        none = one = two = load_line(voters, circle * width + word)
+        for term in range(terms):
+            match = load_line(matches, at[term] + word)
+            none, one, two = none & match, none | (one & match), one | (two & match)
+        store(granules, word, none)
+        store(granules, width + word, one)
+        store(granules, 2 * width + word, two)
+
+
+@kernel
 def score(
     levels: np.ndarray,
     sizes: np.ndarray,
     bounds: np.ndarray,
+    voters: np.ndarray,
+    circles: np.ndarray,
+    own: int,
+    shares: np.ndarray,
     terms: np.ndarray,
     back_offs: np.ndarray,
     surprise: np.ndarray,
@@ -101,44 +145,19 @@ def score(
     """
     rows, shared = levels.shape[1], len(terms) - len(losses)
     width = (rows + 64 * LINE - 1) // (64 * LINE) * LINE
-    starts = np.empty(len(terms) + 1, np.int64)
-    starts[0] = largest = 0
-    for term in range(len(terms)):
-        starts[term + 1] = starts[term] + (sizes[terms[term, 0]] + 1) * width
-        largest = max(largest, starts[term + 1] - starts[term])
-    memory = np.empty(starts[-1] + largest + 5 * width + LINE, np.uint64)
-    # A vector that straddles two cache lines takes twice as long to load.
-    matches = memory[(-np.int64(memory.ctypes.data) & 63) >> 3 :]
-    up_to = matches[starts[-1] :]
-    present = up_to[largest:]
-    label_rows, granules = present[width:], present[2 * width :]
-    for term in range(len(terms)):
-        feature, reach, lenient = terms[term, 0], terms[term, 1], terms[term, 2]
-        _fill_matches(levels[feature], sizes[feature], reach, lenient, width, up_to, matches[starts[term] :])
-    _fill_range(present, width, 0, rows)
+    matches, starts = _match_bitmaps(levels, sizes, terms)
+    label_rows, granules = matches[starts[-1] :], matches[starts[-1] + width :]
 
     at = np.empty(len(terms), np.int64)
     everyone, alike = np.empty((len(losses), rows), np.int64), np.empty((len(losses), rows), np.int64)
-    shares, floors = np.empty(rows, np.float32), np.empty(rows, np.float32)
     for label in range(len(bounds) - 1):
         begin, end = bounds[label], bounds[label + 1]
         _fill_range(label_rows, width, begin, end)
         padded_end = end if end < rows else 64 * width
         for row in range(begin, end):
-            # The row is left out of its label's share too. If it is the only one, no subset can predict it.
-            shares[row] = (end - begin - 1) / max(rows - 1, 1)
-            floors[row] = DOUBT * shares[row] if end - begin > 1 else 1 / rows
             for term in range(len(terms)):
                 at[term] = starts[term] + levels[np.uint64(terms[term, 0]), np.uint64(row)] * width
-            for word in range(0, width, LINE):
-                # The rows that differ from this one on no term, on at most one, and on at most two.
-                none = one = two = load_line(present, word)
-                for term in range(shared):
-                    match = load_line(matches, at[term] + word)
-                    none, one, two = none & match, none | (one & match), one | (two & match)
-                store(granules, word, none)
-                store(granules, width + word, one)
-                store(granules, 2 * width + word, two)
+            _fill_granules(granules, width, voters, circles[row], matches, at, shared)
             for extra in range(len(losses)):
                 everyone[extra, row], alike[extra, row] = _count_neighbours(
                     granules, matches, at[shared + extra], width, label_rows, begin, padded_end
@@ -151,16 +170,66 @@ def score(
         for row in range(rows):
             chance = shares[row]
             for shift in (32, 16, 0):
-                # Each count includes the row itself.
-                agreeing = np.float32(np.int32((alike[extra, row] >> shift & 0xFFFF) - 1))
-                neighbours = np.float32(np.int32((everyone[extra, row] >> shift & 0xFFFF) - 1))
+                agreeing = np.float32(np.int32((alike[extra, row] >> shift & 0xFFFF) - own))
+                neighbours = np.float32(np.int32((everyone[extra, row] >> shift & 0xFFFF) - own))
                 chance = (agreeing + weight * chance) / (neighbours + weight)
-            chances[row] = np.float32(1 - DOUBT) * chance + floors[row]
+            # If no voter has the row's label, no subset can predict it.
+            floor = np.float32(DOUBT * shares[row] if shares[row] else 1 / rows)
+            chances[row] = np.float32(1 - DOUBT) * chance + floor
         summed = 0
         for row in range(rows):
             losses[extra, row] = loss = surprise[np.uint64((bits[row] >> _SHIFT) - _FIRST)]
             summed += loss
         sums[extra] = summed / NAT
+
+
+@kernel
+def predict(
+    levels: np.ndarray,
+    sizes: np.ndarray,
+    bounds: np.ndarray,
+    voters: np.ndarray,
+    circles: np.ndarray,
+    own: int,
+    terms: np.ndarray,
+    back_off: float,
+    values: np.ndarray,
+) -> np.ndarray:
+    """What each row's granules expect of `values`, which go by label and column."""
+    rows, width = levels.shape[1], (levels.shape[1] + 64 * LINE - 1) // (64 * LINE) * LINE
+    matches, starts = _match_bitmaps(levels, sizes, terms)
+    granules = matches[starts[-1] :]
+    at, expected = np.empty(len(terms), np.int64), np.zeros((rows, values.shape[1]))
+    for label in range(len(bounds) - 1):
+        for row in range(bounds[label], bounds[label + 1]):
+            for term in range(len(terms)):
+                at[term] = starts[term] + levels[terms[term, 0], row] * width
+            _fill_granules(granules, width, voters, circles[row], matches, at, len(terms))
+            for word in range(0, width, LINE):
+                store(granules, 3 * width + word, load_line(voters, circles[row] * width + word))
+            # From the narrowest granule outward, each takes its part of what the last has left.
+            left = 1.0
+            for granule in range(4):
+                size = count_between(granules, granule * width, 0, rows) - own
+                weight = left / max(size + back_off * (granule < 3), 1e-9)
+                for other in range(len(bounds) - 1 if size else 0):
+                    votes = count_between(granules, granule * width, bounds[other], bounds[other + 1])
+                    for column in range(values.shape[1]):
+                        expected[row, column] += (
+                            weight * (votes - own * (other == label)) * values[other, column]
+                        )
+                left = weight * back_off
+    return expected
+
+
+@inner
+def count_between(bitmaps: np.ndarray, start: int, begin: int, end: int) -> int:
+    """The rows from `begin` up to a later `end`, in the bitmap that starts at that word."""
+    first, last, count = start + (begin >> 6), start + (end - 1 >> 6), 0
+    for word in range(first, last + 1):
+        count += count_bits(bitmaps[np.uint64(word)])
+    before = bitmaps[first] & np.uint64((1 << (begin & 63)) - 1)
+    return count - count_bits(before) - count_bits(bitmaps[last] >> np.uint64(end - 1 & 63) >> np.uint64(1))
 
 
 @inner

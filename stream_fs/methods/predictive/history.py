@@ -34,9 +34,6 @@ class Record(NamedTuple):
         """A weak feature is often quiet for a while, so it gets longer than one that was strong."""
         return self.quiet >= (1 if self.peak > 4 else 9)
 
-    def is_fading(self) -> bool:
-        return self.quiet > 0 or self.usual < 1.5
-
 
 @dataclass
 class History:

@@ -1,6 +1,6 @@
 """Schedules the work: most reviews only glance at the loss, and a few in each turnover check it all."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -8,12 +8,16 @@ from msgspec import Struct
 
 from stream_fs.compiled import usable_cores
 from stream_fs.messages.settings import Settings
-from stream_fs.methods.predictive import explanation, upkeep
+from stream_fs.methods.predictive import blas, explanation, upkeep
+from stream_fs.methods.predictive.additive import Additive
+from stream_fs.methods.predictive.curves import targets
+from stream_fs.methods.predictive.dependence import Dependence, dependence_of
 from stream_fs.methods.predictive.granules import NAT
 from stream_fs.methods.predictive.history import History
-from stream_fs.methods.predictive.sample import Sample, draw, evidence, glimpse, is_sliding
+from stream_fs.methods.predictive.sample import draw, evidence, glimpse
 from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, Fit, Scorer
 from stream_fs.methods.predictive.search import Search
+from stream_fs.methods.predictive.signs import CERTAIN
 from stream_fs.methods.predictive.upkeep import Cause
 from stream_fs.methods.protocol import Explanation, Method, Reduct, shares
 
@@ -22,7 +26,16 @@ if TYPE_CHECKING:
 
 #: A sample holds all rows up to the first number, and never many more than the second.
 SAMPLE_ROWS = (2048, 8192)
-GLIMPSE_ROWS = 256
+#: A glimpse takes this many rows, and comes this often in a turnover of the table.
+GLIMPSE_ROWS, GLIMPSES = 256, 50
+#: A glimpse whose mean loss has moved by less than this many nats brings on no check.
+LEAST_MOVE = 0.02
+#: Checks in a turnover, without and with a sliding window, whose evidence is only its newer half.
+CHECKS = (3, 6)
+#: After drift, each check searches for this share of a turnover, by when the old rows are out of sight.
+UNSETTLED = 0.75
+#: The growth that calls for a search. More rows teach less once they are sampled, or the window is full.
+REPORT_GROWTH, YOUNG_GROWTH, GROWTH, SLIDING_GROWTH = 1.1, 1.3, 2, 3
 
 
 class State(Struct):
@@ -34,14 +47,25 @@ class State(Struct):
     #: The columns to choose from at the last check.
     columns: list[int] = []
     checks: int = 0
+    #: Whether the last check took the rows for independent.
+    independent: bool = False
     review_at: int = 0
     check_at: int = 0
     unsettled_until: int = 0
-    #: The number of labelled rows at the last search, and at the last outright one.
+    #: The number of labelled rows at the last search, and at the last report's.
     searched_rows: int = 0
     reported_rows: int = 0
     #: The mean loss in a glimpse just after the last check.
     glimpsed_loss: float = 0.0
+
+
+class Finding(NamedTuple):
+    """A review's search, the reduct after and before it, and `table.changed` at the time."""
+
+    search: Search
+    fit: Fit
+    previous: Fit
+    moment: int
 
 
 class Predictive(Method):
@@ -50,7 +74,7 @@ class Predictive(Method):
         self._state, self._history = State(), History()
         self._why = ""
         # What the last review found, kept only until `explain` has used it.
-        self._found: tuple[Search, Fit] | None = None
+        self._found: Finding | None = None
 
     def recalibrate(self) -> None:
         if self._columns().tolist() != self._state.columns:
@@ -66,7 +90,7 @@ class Predictive(Method):
         disturbed = reduct != self._held()
         if not (thorough or disturbed) and table.changed < state.review_at:
             return reduct
-        state.review_at = table.changed + max(table.rows // 50, 1)
+        state.review_at = table.changed + max(table.rows // GLIMPSES, 1)
         if np.count_nonzero(table.class_counts) < 2 or not table.usable.any():
             self._state, self._history = State(review_at=state.review_at), History()
             return table.keep
@@ -74,10 +98,20 @@ class Predictive(Method):
             self._check(reduct, thorough=thorough, disturbed=disturbed)
         return self._held()
 
+    @blas.on_one_thread()
     def _check(self, reduct: Reduct, *, thorough: bool, disturbed: bool) -> None:
         state, table = self._state, self.table
-        search = self._search(reduct, thorough)
-        fit, cause = self._decide(search, self._fit(search.scorer, reduct), thorough, disturbed)
+        # Looking for dependence is half the cost. Where there was none, it waits for a cause or its turn.
+        assumes = state.independent and not thorough and state.checks % CHECKS[1] > 0
+        search = self._search(reduct, thorough, independent=assumes)
+        previous = self._fit(search.scorer, reduct)
+        cause = self._cause(search, previous, thorough, disturbed)
+        if cause and assumes:
+            search = self._search(reduct, thorough)
+            previous = self._fit(search.scorer, reduct)
+        fit = upkeep.reselect(search, previous, cause) if cause else previous
+        dependence = search.scorer.dependence
+        state.independent = not (dependence.units or dependence.clocks or search.scorer.sample.made_up)
         columns = search.scorer.sample.columns.tolist()
         state.terms = [(columns[term.feature], term.reach, term.lenient) for term in fit.terms]
         state.back_off, state.columns = fit.back_off, columns
@@ -88,82 +122,71 @@ class Predictive(Method):
         }
         if not thorough:
             state.checks += 1
-            state.check_at = table.changed + max(table.labelled // (6 if is_sliding(table) else 3), 1)
+            state.check_at = table.changed + max(table.labelled // CHECKS[table.is_sliding], 1)
         if cause and (disturbed or held != reduct):
-            self._why = cause.value.format(rows=f"{table.labelled:,}")
+            self._why = cause.value[1].format(rows=f"{table.labelled:,}")
         if thorough or self._why:
-            self._found = search, fit
+            self._found = Finding(search, fit, previous if held != reduct else fit, table.changed)
 
-    def _decide(self, search: Search, held: Fit, thorough: bool, disturbed: bool) -> tuple[Fit, Cause | None]:
-        state, table, tolerance = self._state, self.table, self.settings.tolerance or 0.0
-        # A report on a table that has grown gives what `select` would.
-        outright = thorough and table.labelled > 1.1 * state.reported_rows
-        # More rows teach less once they are sampled, and a full window should be left in peace.
-        growth = 3 if is_sliding(table) else 2 if table.labelled > SAMPLE_ROWS[0] else 1.3
+    def _cause(self, search: Search, held: Fit, thorough: bool, disturbed: bool) -> Cause | None:
+        state, table = self._state, self.table
+        young = table.labelled <= SAMPLE_ROWS[0]
+        growth = SLIDING_GROWTH if table.is_sliding else YOUNG_GROWTH if young else GROWTH
         if not state.searched_rows:
-            cause: Cause | None = Cause.FIRST
-        elif disturbed:
+            cause = Cause.FIRST
+        elif disturbed or set(held.features) & set(search.scorer.dependence.clocks):
             cause = Cause.COLUMNS
+        elif thorough and not table.is_sliding and table.labelled > REPORT_GROWTH * state.reported_rows:
+            cause = Cause.REPORT if young else Cause.GROWTH
         elif table.changed < state.unsettled_until:
             cause = Cause.DRIFT
-        elif outright or table.labelled > growth * state.searched_rows:
+        elif table.labelled > growth * state.searched_rows:
             cause = Cause.GROWTH
         else:
             # Reports come at any rate and have larger samples, so they stay out of the history.
             history = History(records=dict(self._history.records)) if thorough else self._history
-            fit, cause = upkeep.check(search, held, history, tolerance)
-            if cause is not Cause.DRIFT:
-                return fit, cause
-            state.unsettled_until = table.changed + table.rows * 3 // 4
+            sign = upkeep.check(search, held, history)
+            if sign is not Cause.DRIFT:
+                return sign
+            cause = sign
+            state.unsettled_until = table.changed + int(table.rows * UNSETTLED)
         state.searched_rows = table.labelled
-        if outright:
+        if thorough:
             state.reported_rows = table.labelled
-        if not thorough:
+        else:
             self._history.restart()
             self._history.relevance_has_moved(search.scorer.sample, search.prices.relevance)
-        return upkeep.reselect(search, held, tolerance, outright=outright), cause
+        return cause
 
     def _has_moved(self) -> bool:
         loss, error = self._glimpse()
-        return abs(loss - self._state.glimpsed_loss) > 4 * error + 0.02
+        return abs(loss - self._state.glimpsed_loss) > CERTAIN * error + LEAST_MOVE
 
     def _glimpse(self) -> tuple[float, float]:
         """The mean loss of the held features on a few rows, and its standard error."""
         held = self._held()
         sample = glimpse(self.table, GLIMPSE_ROWS, np.array(held or (0,)))
-        fit = self._fit(Scorer(sample, self.settings.radius), held)
+        fit = self._fit(Scorer(sample, Dependence(sample.rows), self.settings.radius), held)
         mean, losses = fit.loss / sample.rows, fit.losses.astype(np.int64)
         return mean, (max(int(losses @ losses) / NAT**2 / sample.rows - mean**2, 0) / sample.rows) ** 0.5
 
     def measure(self, features: Reduct) -> dict[str, float]:
         if np.count_nonzero(self.table.class_counts) < 2 or not self.table.names:
             return {"log_loss": 0.0}
-        sample = self._sample(thorough=True, also=features or (() if self.table.usable.any() else (0,)))
-        places = sample.columns.searchsorted(features).tolist()
-        return {"log_loss": Scorer(sample, self.settings.radius).measure(places)}
+        scorer = self._scorer(thorough=True, also=features or (() if self.table.usable.any() else (0,)))
+        return {"log_loss": scorer.measure(scorer.sample.columns.searchsorted(features).tolist())}
 
+    @blas.on_one_thread()
     def explain(self, reduct: Reduct, *, thorough: bool) -> Explanation:
         if np.count_nonzero(self.table.class_counts) < 2 or not self.table.usable.any():
             why = "" if reduct else "there is no column to choose from"
             return Explanation(self.measure(reduct), shares(dict.fromkeys(reduct, 1.0)), why)
-        search = self._found[0] if self._found else self._search(reduct, thorough)
-        fit = self._found[1] if self._found else self._fit(search.scorer, reduct)
-        self._found = None
-        sample = search.scorer.sample
-        columns = sample.columns.tolist()
-        importance, stand_ins = explanation.importance_and_stand_ins(search, fit)
-        nothing = f"no feature predicts the label better than chance in {sample.rows:,} rows"
-        return Explanation(
-            measure={"log_loss": search.scorer.measure(fit.features)},
-            importance={columns[feature]: share for feature, share in importance.items()},
-            why=self._why if reduct else nothing,
-            stand_ins={
-                columns[feature]: tuple(columns[other] for other in others)
-                for feature, others in sorted(stand_ins.items())
-            },
-            leaks=tuple(columns[feature] for feature in explanation.leaks(search, fit)),
-            probes=sample.rows if sample.rows < self.table.labelled else None,
-        )
+        found, self._found = self._found, None
+        if found and found.moment == self.table.changed and (thorough or self._why):
+            return explanation.explained(*found[:3], self._why, self.table)
+        search = self._search(reduct, thorough)
+        fit = self._fit(search.scorer, reduct)
+        return explanation.explained(search, fit, fit, "", self.table)
 
     def state(self) -> dict[str, Any]:
         return msgspec.to_builtins(self._state) | {"history": self._history.state()}
@@ -179,19 +202,27 @@ class Predictive(Method):
         chosen[[*self.table.keep, *also]] = True
         return np.flatnonzero(chosen)
 
-    def _sample(self, thorough: bool, also: Reduct = ()) -> Sample:
+    def _scorer(self, thorough: bool, also: Reduct = (), *, independent: bool = False) -> Scorer:
+        slots, columns = evidence(self.table), self._columns(also)
         # A larger table is checked less often, so it can afford a larger sample.
-        slots = evidence(self.table)
         limit = min(max(len(slots) // (2 if thorough else 8), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])
-        return draw(self.table, slots, limit, self._columns(also))
+        sample = draw(self.table, slots, limit, columns, all_real=independent)
+        dependence = Dependence(sample.rows) if independent else dependence_of(self.table, sample)
+        if thorough and dependence.units and limit < min(len(slots), SAMPLE_ROWS[1]):
+            # Rows that depend on each other are worth less, so it takes more of them.
+            sample = draw(self.table, slots, SAMPLE_ROWS[1], columns)
+            dependence = dependence_of(self.table, sample)
+        dependence.blur(sample.levels)
+        return Scorer(sample, dependence, self.settings.radius, usable_cores() if thorough else 1)
 
-    def _search(self, reduct: Reduct, thorough: bool) -> Search:
-        sample = self._sample(thorough)
-        scorer = Scorer(sample, self.settings.radius, usable_cores() if thorough else 1)
-        keep = sample.columns.searchsorted(self.table.keep).tolist()
+    def _search(self, reduct: Reduct, thorough: bool, *, independent: bool = False) -> Search:
+        scorer, tolerance = self._scorer(thorough, independent=independent), self.settings.tolerance or 0.0
+        sample = scorer.sample
+        additive = Additive(scorer, targets(sample, self.table.quantities(sample.slots)))
+        keep, held = (sample.columns.searchsorted(columns).tolist() for columns in (self.table.keep, reduct))
         if thorough:
-            return Search(scorer, keep)
-        return Search(scorer, keep, sample.columns.searchsorted(reduct).tolist(), self._state.checks)
+            return Search(scorer, additive, keep, tolerance)
+        return Search(scorer, additive, keep, tolerance, held, self._state.checks)
 
     def _fit(self, scorer: Scorer, reduct: Reduct) -> Fit:
         """The reduct under the rules that its features were last held by."""

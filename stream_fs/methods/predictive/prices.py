@@ -1,6 +1,6 @@
-"""How much loss a feature must remove to earn its place, given what else is known about it.
+"""What a feature must show to earn its place, given what else is known about it.
 
-The best of many noise features always removes a little, so a feature pays a toll unless it is
+The best of many noise features always removes a little loss, so a feature pays a toll unless it is
 trusted: it goes with the label on its own, beyond what chance explains.
 """
 
@@ -9,107 +9,77 @@ from statistics import NormalDist
 
 import numpy as np
 
-from stream_fs.methods.predictive.relevance import relevance
-from stream_fs.methods.predictive.sample import Sample
-from stream_fs.methods.predictive.scoring import Fit, gain
+from stream_fs.methods.predictive.relevance import score_together
+from stream_fs.methods.predictive.scoring import Fit, Scorer
 
-#: Every feature must remove this share of the label's entropy.
-MIN_SHARE = 0.002
-#: The chance that any noise feature of a table is taken for proven.
-FALSE_ALARM = 0.001
-#: With more proven features than this, the label has more causes than granules can resolve.
-FEW_CAUSES = 7
-#: Below this many rows, a one-off selection may accept this chance of a false alarm instead.
-FEW_ROWS, RELAXED_ALARM = 250, 0.05
+#: In granules, every feature must remove this share of the label's entropy, and an additive one this share.
+MIN_SHARE, MIN_ADDITIVE_SHARE = 0.002, 0.0003
+#: The chance that any noise feature of a table is trusted. A stream looks often, and can wait.
+FALSE_ALARM, STREAM_FALSE_ALARM = 0.001, 0.0002
+#: The same, for a one-off selection from fewer rows than this, or from fewer entities than columns.
+RELAXED_ALARM, FEW_ROWS = 0.05, 250
+#: Scores that chance gives once in 15, 120 and 740 tries.
+HINT, LIKELY, CLEAR = 1.5, 2.4, 3.0
+#: With more proven features than this many, and this share of all, granules cannot resolve every cause.
+FEW_CAUSES, FEW_CAUSES_SHARE = 7, 0.03
+#: Where causes are many, a weak one is cheaper to take than to miss. With fewer rows, it needs ever less.
+LIKELY_ROWS = 2000
+#: Standard errors that a gain must exceed, if nothing else speaks for the feature.
+ERRORS = 2
+#: Dependent rows prove less. Of the features that they lead us to trust, this share may be noise.
+FALSE_DISCOVERIES = 0.01
 
 
 class Prices:
     """Features that are `held` need less proof, as does a `final` selection, which cannot wait for rows."""
 
-    def __init__(self, sample: Sample, entropy: float, held: list[int], *, final: bool) -> None:
-        width = len(sample.columns)
-        self.relevance = relevance(sample)
-        # A stream looks many times, and can afford to wait.
-        chance = FALSE_ALARM if final else FALSE_ALARM / 5
-        self._sample, self._few_rows = sample, final and sample.rows < FEW_ROWS
-        self._proven = self.relevance > _bar(chance / width)
-        self._proven[held] |= self.relevance[held] > 3
-        if self._few_rows and not self._proven.any():
-            strongest = self.relevance.argmax()
-            self._proven[strongest] = self.relevance[strongest] > _bar(RELAXED_ALARM / width)
-        self.base = MIN_SHARE * entropy + 0.5
-        unproven = np.flatnonzero(~self._proven)
-        self._set(_beyond_chance_together(sample, self.relevance, unproven, chance * (2 if final else 0.5)))
-
-    def relax(self) -> bool:
-        """Takes any sign of signal for diffuse, in a table too small to show more. Says whether it did."""
-        if self.diffuse or not self._few_rows or self.relevance.max() >= 5:
-            return False
-        features = np.arange(len(self.relevance))
-        if self._proven.any() or _beyond_chance_together(
-            self._sample, self.relevance, features, RELAXED_ALARM
-        ):
-            self._set(diffuse=True)
-        return self.diffuse
-
-    def _set(self, diffuse: bool) -> None:
-        width = len(self.relevance)
+    def __init__(self, scorer: Scorer, relevance: np.ndarray, held: list[int], *, final: bool) -> None:
+        sample, width, dependent = scorer.sample, len(relevance), bool(scorer.dependence.units)
+        self.relevance, self._scorer = relevance, scorer
+        self.base = MIN_SHARE * scorer.empty.loss + 0.5
+        chance = FALSE_ALARM if final else STREAM_FALSE_ALARM
+        self._bar = _bar(chance / width)
+        trusted = relevance > (_discovery_bar(relevance) if dependent else self._bar)
+        trusted[held] |= relevance[held] > CLEAR
         #: Whether weak signal is spread over the features that are not proven one by one.
-        self.diffuse = diffuse
-        self.many_causes = diffuse or self._proven.sum() > FEW_CAUSES + 0.03 * width
-        trusted = self._proven | (diffuse & (self.relevance > 1))
-        self._trusted = trusted.tolist()
-        self._tolls = (~trusted * (1.0 if diffuse else log(width) + 2)).tolist()
-        self._credits = (self.many_causes * trusted * self.relevance.clip(0, 3) / 3).tolist()
+        self.diffuse, rows = False, scorer.dependence.independent_rows
+        if scorer.dependence.places is None:
+            self.diffuse = score_together(sample, relevance, np.flatnonzero(~trusted)) > _bar(chance)
+            if final and rows < (width if dependent else FEW_ROWS) and relevance.max() < CLEAR + ERRORS:
+                self.diffuse |= bool(relevance.max() > _bar(RELAXED_ALARM / width))
+                self.diffuse |= score_together(sample, relevance, np.arange(width)) > _bar(RELAXED_ALARM)
+        self.many_causes = self.diffuse or trusted.sum() > FEW_CAUSES + FEW_CAUSES_SHARE * width
+        self.trusted = trusted | (self.diffuse & (relevance > 1))
+        self._tolls = (~self.trusted * (1.0 if self.diffuse else log(width) + ERRORS)).tolist()
+        self._likely = HINT if dependent else CLEAR
+        if self.many_causes:
+            self._likely = LIKELY * min(rows / LIKELY_ROWS, 1)
 
-    def quotes(self, features: list[int], fit: Fit) -> list[float]:
-        """Each feature's price in a subset like `fit`, in nats, before its gain's spread is known."""
-        allowance = _allowance(fit) if features else 0.0
-        return [self.base + self._tolls[feature] - self._credits[feature] * allowance for feature in features]
+    def quotes(self, features: list[int]) -> list[float]:
+        """Each feature's price in granules, in nats, before its gain's spread is known."""
+        return [self.base + self._tolls[feature] for feature in features]
 
     def profit(self, before: Fit, after: Fit) -> float:
         """The fall in loss, less the price of the features that enter, plus that of those that leave."""
-        old, new = before.features, after.features
-        entering = [feature for feature in new if feature not in old]
-        profit = before.loss - after.loss - sum(self.quotes(entering, after))
-        profit += sum(self.quotes([feature for feature in old if feature not in new], before))
-        if self.diffuse or all(self._trusted[feature] for feature in entering):
+        entering = [feature for feature in after.features if feature not in before.features]
+        price = sum(self.quotes(after.features)) - sum(self.quotes(before.features))
+        profit = before.loss - after.loss - price
+        if self.diffuse or self.trusted[entering].all():
             return profit
-        return profit - 2 * gain(before, after)[1]
+        return profit - ERRORS * self._scorer.gain(before, after)[1]
+
+    def bars(self, features: list[int], unexplained: float) -> np.ndarray:
+        """The score that each feature's additive effect needs, with that share of the label unexplained."""
+        worthwhile = (MIN_ADDITIVE_SHARE * self._scorer.sample.rows / unexplained) ** 0.5
+        return np.maximum(np.where(self.trusted[features], self._likely, self._bar), worthwhile)
 
 
 def _bar(chance: float) -> float:
     return NormalDist().inv_cdf(1 - chance)
 
 
-def _allowance(fit: Fit) -> float:
-    """The harm that a trusted feature may do where causes are many.
-
-    Each feature thins the granules, so they undervalue weak ones from which other models still gain.
-    The allowance is on the scale of the loss's own noise, and runs out at seven features, or later if
-    much of the label is still unexplained.
-    """
-    room = 7 + 17 * fit.loss / len(fit.losses)
-    return 2.5 * fit.loss**0.5 * max(1 - len(fit.terms) / room, 0)
-
-
-def _beyond_chance_together(sample: Sample, scores: np.ndarray, features: np.ndarray, chance: float) -> bool:
-    """Whether the features' squared scores add up to more than noise would give."""
-    # The mean and variance of a noise feature's clipped square; a number takes the best of more tests.
-    numeric = sample.numeric[features]
-    mean, variance = np.where(numeric, 0.85, 0.53).sum(), np.where(numeric, 1.9, 1.25).sum()
-    observed = (scores[features].clip(0, 3) ** 2).sum()
-
-    def beyond_chance(variance: float) -> bool:
-        spread = variance / (9 * mean**2)
-        return bool((observed / mean) ** (1 / 3) - 1 + spread > _bar(chance) * spread**0.5)
-
-    if len(features) < 2 or not beyond_chance(variance):
-        return False
-    # Correlated features are lucky together. The products are whole numbers, so they add up exactly.
-    levels = sample.levels[features[:128], :: sample.rows // 512 + 1].astype(np.float64)
-    rows, sums = levels.shape[1], levels.sum(axis=1)
-    squares = (levels @ levels.T * rows - np.outer(sums, sums)) ** 2
-    scales = np.maximum(squares.diagonal(), 1) ** 0.5
-    overlap = (squares / np.outer(scales, scales)).sum() / len(levels) - (len(levels) - 1) / rows
-    return beyond_chance(variance * max(overlap, 1))
+def _discovery_bar(scores: np.ndarray) -> float:
+    """By Benjamini and Hochberg: the more features stand out, the less each needs to."""
+    ranked = np.sort(scores[scores > 0])[::-1].tolist()
+    bars = [_bar(FALSE_DISCOVERIES * count / len(scores)) for count in range(1, len(ranked) + 1)]
+    return min([CLEAR, *(bar for score, bar in zip(ranked, bars, strict=True) if score > bar)])

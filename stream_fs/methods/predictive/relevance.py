@@ -10,15 +10,35 @@ from stream_fs.methods.predictive.sample import STEPS, Sample
 _BINS = 6
 # A chi-square that the best cut of a noise feature seldom reaches.
 _CLEAR_CUT = 20
+# The mean and variance of a noise feature's clipped square: of a category, and of a number.
+_NOISE_SQUARES = np.array([[0.53, 1.25], [0.85, 1.9]])
 
 
 def relevance(sample: Sample) -> np.ndarray:
     """For each feature, how far beyond chance it goes with the label, in standard deviations."""
     squares, freedom = _chi_squares(sample.levels, sample.sizes, sample.numeric, sample.bounds)
-    # Wilson and Hilferty: the cube root of a chi-square is close to normal.
+    return deviations(squares, freedom).max(axis=0).round(6)
+
+
+def deviations(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Chi-squares as standard deviations, by Wilson and Hilferty: their cube root is close to normal."""
     variance = 2 / (9 * np.maximum(freedom, 1))
-    scores = (np.cbrt(squares / np.maximum(freedom, 1)) - 1 + variance) / np.sqrt(variance)
-    return scores.max(axis=0).round(6)
+    return (np.cbrt(squares / np.maximum(freedom, 1)) - 1 + variance) / np.sqrt(variance)
+
+
+def score_together(sample: Sample, scores: np.ndarray, features: np.ndarray) -> float:
+    """How far the features' squared scores add up to more than noise would give, in standard deviations."""
+    if len(features) < 2:
+        return 0.0
+    mean, variance = _NOISE_SQUARES[sample.numeric[features].astype(int)].sum(axis=0)
+    # Correlated features are lucky together. The products are whole numbers, so they add up exactly.
+    levels = sample.levels[features[:128], :: sample.rows // 512 + 1].astype(np.float64)
+    rows, sums = levels.shape[1], levels.sum(axis=1)
+    squares = (levels @ levels.T * rows - np.outer(sums, sums)) ** 2
+    scales = np.maximum(squares.diagonal(), 1) ** 0.5
+    overlap = (squares / np.outer(scales, scales)).sum() / len(levels) - (len(levels) - 1) / rows
+    spread = variance * max(overlap, 1) / (9 * mean**2)
+    return float((np.cbrt((scores[features].clip(0, 3) ** 2).sum() / mean) - 1 + spread) / spread**0.5)
 
 
 @kernel

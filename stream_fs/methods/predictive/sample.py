@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import kernel
+from stream_fs.methods.predictive.interpolation import interpolated
 
 if TYPE_CHECKING:
     from stream_fs.table.table import Table
@@ -28,6 +29,17 @@ class Sample(NamedTuple):
     sizes: np.ndarray
     gappy: np.ndarray
     bounds: np.ndarray
+    #: Where the rows lie in the table, their hashes, and their cells on its finer grid.
+    slots: np.ndarray
+    hashes: np.ndarray
+    grid: np.ndarray
+    #: How many rows were left out as made up.
+    made_up: int = 0
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each row's label, counted from 0 within the sample."""
+        return np.repeat(np.arange(self.labels), np.diff(self.bounds))
 
     @property
     def rows(self) -> int:
@@ -38,25 +50,22 @@ class Sample(NamedTuple):
         return len(self.bounds) - 1
 
 
-def is_sliding(table: "Table") -> bool:
-    """Whether rows are leaving the window as others arrive."""
-    window = table.settings.window
-    return window is not None and table.changed > window and table.labelled >= 0.9 * window
-
-
 def evidence(table: "Table") -> np.ndarray:
     """The slots to learn from: the labelled ones, or their newer half while the window slides."""
     slots = np.flatnonzero(table.label_codes >= 0)
-    if not is_sliding(table):
+    if not table.is_sliding:
         return slots
-    newer = slots[table.stamps[slots].argpartition(len(slots) // 2)[len(slots) // 2 :]]
+    times = table.times(slots)
+    newer = slots[times >= np.partition(times, len(slots) // 2)[len(slots) // 2]]
     labels = table.label_codes[newer]
     return newer if labels.min() < labels.max() else slots
 
 
-def draw(table: "Table", slots: np.ndarray, limit: int, columns: np.ndarray) -> Sample:
-    """About `limit` of the labelled `slots`, stratified by label and without copies."""
-    labels, hashes = table.label_codes[slots], table.row_hashes[slots]
+def draw(
+    table: "Table", slots: np.ndarray, limit: int, columns: np.ndarray, *, all_real: bool = False
+) -> Sample:
+    """About `limit` of the labelled `slots`, stratified by label, and without copied or made-up rows."""
+    drawn, labels, hashes = slots, table.label_codes[slots], table.row_hashes[slots]
     if len(slots) > limit:
         counts = np.bincount(labels)
         floor = min(RARE_LABEL_ROWS, limit / 3 / np.count_nonzero(counts))
@@ -64,31 +73,30 @@ def draw(table: "Table", slots: np.ndarray, limit: int, columns: np.ndarray) -> 
         shares = np.maximum(0.96 * limit / len(slots), floor / np.maximum(counts, 1))
         shares[counts > DOMINANT * len(slots)] *= 0.7
         chosen = np.flatnonzero(hashes >> np.uint64(32) < (shares * 2**32).astype(np.uint64)[labels])
-        slots, labels, hashes = slots[chosen], labels[chosen], hashes[chosen]
-    order = np.argsort(labels.astype(np.uint64) << np.uint64(48) | hashes & np.uint64(2**48 - 1))
-    grid, labels = table.grid(slots[order]), labels[order]
-    sample = _sample(grid, labels, columns, table.numeric)
-    kept = _without_copies(grid, labels, sample.levels, columns)
-    return sample if kept is None else _sample(grid[kept], labels[kept], columns, table.numeric)
+        drawn, labels, hashes = slots[chosen], labels[chosen], hashes[chosen]
+    drawn = drawn[np.argsort(labels.astype(np.uint64) << np.uint64(48) | hashes & np.uint64(2**48 - 1))]
+    real = drawn if all_real else drawn[~interpolated(table, drawn, slots, columns)]
+    drawn, made_up = real, len(drawn) - len(real)
+    grid = table.grid(drawn)
+    sample = sample_of(table, drawn, grid, columns)
+    kept = _without_copies(grid, table.label_codes[drawn], sample.levels, columns)
+    sample = sample if kept is None else sample_of(table, drawn[kept], grid[kept], columns)
+    return sample._replace(made_up=made_up)
 
 
 def glimpse(table: "Table", size: int, columns: np.ndarray) -> Sample:
     """About `size` rows of the evidence, drawn as cheaply as can be."""
-    sliding = is_sliding(table)
+    sliding = table.is_sliding
     share = min(size * (1 + sliding) / table.labelled, 1.0)
-    slots, bounds = _glimpse_slots(
-        table.row_hashes, table.label_codes, table.stamps, int(share * 2**32), sliding
-    )
-    numeric = table.numeric[columns]
-    levels, sizes, gappy = _to_levels(table.grid(slots), columns, numeric)
-    return Sample(columns, numeric, levels, sizes, gappy, bounds)
+    slots = _glimpse_slots(table.row_hashes, table.label_codes, table.stamps, int(share * 2**32), sliding)
+    return sample_of(table, slots, table.grid(slots), columns)
 
 
 @kernel
 def _glimpse_slots(
     hashes: np.ndarray, labels: np.ndarray, stamps: np.ndarray, cut: int, newer_only: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The labelled slots with a hash below the cut, by label, and where each label starts."""
+) -> np.ndarray:
+    """The labelled slots with a hash below the cut, by label."""
     found, count = np.empty(len(hashes), np.int64), 0
     for slot in range(len(hashes)):
         found[count] = slot
@@ -101,24 +109,23 @@ def _glimpse_slots(
     places = np.zeros(highest + 2, np.int64)
     for slot in found[:count]:
         places[labels[slot] + 1] += stamps[slot] >= oldest
-    bounds, present = np.zeros(highest + 2, np.int64), 0
     for label in range(highest + 1):
-        present += places[label + 1] > 0
-        bounds[present] = places[label + 1] = places[label + 1] + places[label]
-    slots = np.empty(bounds[present], np.int64)
+        places[label + 1] += places[label]
+    slots = np.empty(places[-1], np.int64)
     for slot in found[:count]:
         if stamps[slot] >= oldest:
             slots[places[labels[slot]]] = slot
             places[labels[slot]] += 1
-    return slots, bounds[: present + 1]
+    return slots
 
 
-def _sample(grid: np.ndarray, labels: np.ndarray, columns: np.ndarray, numeric: np.ndarray) -> Sample:
-    counts = np.bincount(labels)
+def sample_of(table: "Table", slots: np.ndarray, grid: np.ndarray, columns: np.ndarray) -> Sample:
+    """Of all these slots, which must be sorted by label. `grid` is the table's, for them."""
+    counts = np.bincount(table.label_codes[slots])
     bounds = np.concatenate(([0], counts[counts > 0].cumsum()))
-    numeric = numeric[columns]
+    numeric = table.numeric[columns]
     levels, sizes, gappy = _to_levels(grid, columns, numeric)
-    return Sample(columns, numeric, levels, sizes, gappy, bounds)
+    return Sample(columns, numeric, levels, sizes, gappy, bounds, slots, table.row_hashes[slots], grid)
 
 
 @kernel

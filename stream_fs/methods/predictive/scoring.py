@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.compiled import in_threads
-from stream_fs.methods.predictive.granules import NAT, SURPRISE, score
+from stream_fs.methods.predictive.dependence import Dependence
+from stream_fs.methods.predictive.granules import NAT, SURPRISE, predict, score
 from stream_fs.methods.predictive.relevance import best_cut
 from stream_fs.methods.predictive.sample import STEPS, Sample
+from stream_fs.methods.predictive.voters import voters_of
 
 #: The radii to choose from, in steps of the scale.
 REACHES = (1, 3, 6, 11, 19, 30, 44)
@@ -34,8 +36,10 @@ class Term(NamedTuple):
     lenient: int = 0
 
 
-#: Matches every pair of rows, so adding it changes no granule.
-NOTHING = Term(0, 2**15, 1)
+#: The reach of a lenient term that matches every pair of rows. Only its additive effect counts.
+ADDITIVE = 2**15
+#: Adding it changes no granule.
+NOTHING = Term(0, ADDITIVE, 1)
 
 
 class Fit(NamedTuple):
@@ -50,19 +54,22 @@ class Fit(NamedTuple):
     def features(self) -> list[int]:
         return [term.feature for term in self.terms]
 
+    def granular(self) -> "Fit":
+        """Without the additive terms, which change no loss."""
+        return self._replace(terms=tuple(term for term in self.terms if term.reach != ADDITIVE))
 
-def gain(before: Fit, after: Fit) -> tuple[float, float]:
-    """The fall in loss from one fit to another, and its paired standard error, in nats."""
-    falls = (before.losses - after.losses).astype(np.int64)
-    fall = before.loss - after.loss
-    return fall, max(int(falls @ falls) / NAT**2 - fall * fall / len(falls), 1e-6) ** 0.5
+    def with_additive(self, features: Sequence[int]) -> "Fit":
+        return self._replace(terms=(*self.terms, *(Term(feature, ADDITIVE, 1) for feature in features)))
 
 
 class Scorer:
     """Scores subsets of one sample, and tunes their matching rules."""
 
-    def __init__(self, sample: Sample, radius: float | None = None, threads: int = 1) -> None:
-        self.sample = sample
+    def __init__(
+        self, sample: Sample, dependence: Dependence, radius: float | None = None, threads: int = 1
+    ) -> None:
+        self.sample, self.dependence = sample, dependence
+        self._voters = voters_of(sample, dependence)
         self.threads = threads
         self.reaches = REACHES if radius is None else (round(radius * STEPS),)
         self._numeric, self._gappy = sample.numeric.tolist(), sample.gappy.tolist()
@@ -74,6 +81,8 @@ class Scorer:
 
     def term(self, feature: int, reach: int = FIRST_REACH, lenient: int = 0) -> Term:
         """The feature's term with that rule, as far as its type and the radius allow."""
+        if reach == ADDITIVE:
+            return Term(feature, ADDITIVE, 1)
         if reach not in self.reaches and (reach >= 0 or len(self.reaches) == 1):
             reach = FIRST_REACH if FIRST_REACH in self.reaches else self.reaches[0]
         return Term(feature, reach * self._numeric[feature], lenient * self._gappy[feature])
@@ -91,6 +100,8 @@ class Scorer:
 
     def _cut(self, feature: int) -> list[int]:
         """A cut, if the feature's signal lies in a tail. A reach that small would scatter all other rows."""
+        if self.dependence.units:
+            return []  # A tail may hold only a few spells or entities, and its best cut is then their luck.
         if feature not in self._cuts:
             cut = best_cut(self.sample.levels[feature], self.sample.bounds)
             self._cuts[feature] = [-cut] if cut and min(cut, STEPS - cut) <= TAIL else []
@@ -111,19 +122,30 @@ class Scorer:
         threads = self.threads if len(extras) * sample.rows**2 >= _THREADED_PAIRS else 1
         chunk = min(_CHUNK, -(-len(extras) // threads))
 
+        table = sample.levels, sample.sizes, sample.bounds
+
         def fill(start: int) -> None:
             part = slice(start, start + chunk)
             terms = np.fromiter(chain(*base, *extras[part]), np.int64).reshape(-1, 3)
             weights = np.array(back_offs[part], np.float32)
-            score(
-                sample.levels, sample.sizes, sample.bounds, terms, weights, SURPRISE, losses[part], sums[part]
-            )
+            score(*table, *self._voters, terms, weights, SURPRISE, losses[part], sums[part])
 
         in_threads(fill, range(0, len(extras), chunk), threads)
         return [
             Fit(base if extra is NOTHING else (*base, extra), weight, row, summed)
             for extra, weight, row, summed in zip(extras, back_offs, losses, sums.tolist(), strict=True)
         ]
+
+    def predictions(self, fit: Fit, values: np.ndarray) -> np.ndarray:
+        """What each row's granules expect of `values`, which go by label and column."""
+        sample, terms = self.sample, np.array(fit.granular().terms, np.int64).reshape(-1, 3)
+        return predict(
+            sample.levels, sample.sizes, sample.bounds, *self._voters[:3], terms, fit.back_off, values
+        )
+
+    def gain(self, before: Fit, after: Fit) -> tuple[float, float]:
+        """The fall in loss from one fit to another, and its paired standard error, in nats."""
+        return before.loss - after.loss, max(self.dependence.error(before.losses - after.losses) / NAT, 1e-3)
 
     def retune(self, fit: Fit, feature: int, also: Sequence[Term] = ()) -> tuple[Fit, list[Fit]]:
         """The fit with a better rule for one feature, which moves to the end of the terms.

@@ -1,4 +1,4 @@
-"""Finds a reduct on one sample: grow while features pay their price, then prune those that do not."""
+"""Finds the granules' features: grows while they pay their price, then prunes those that do not."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_fs.methods.predictive.additive import Additive
 from stream_fs.methods.predictive.pairs import promising_pairs
-from stream_fs.methods.predictive.prices import Prices
+from stream_fs.methods.predictive.prices import ERRORS, Prices
 from stream_fs.methods.predictive.relevance import Likeness
-from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, FIRST_REACH, NOTHING, Fit, Scorer, best, gain
+from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, FIRST_REACH, NOTHING, Fit, Scorer, best
 
 #: Features this alike are never both chosen.
 TWINS = 0.85
 #: From this likeness on, a feature may be no more than an echo of another.
 RELATED = 0.15
+#: This many of the leading candidates try other matching rules.
+FINALISTS = 3
+#: On dependent rows, an untrusted feature's gain must also show in their contrasts, by this many errors.
+CONFIRMED = 0.7
 # The most pairs that a look-ahead tries in a stream's check, where the next one goes on from there,
 # and in a report.
 _PAIRS, _REPORT_PAIRS = 125_000, 8_000_000
@@ -33,23 +38,22 @@ class Search:
     """`turn` counts a stream's checks, which share out a wide table's pairs. It is None for a report."""
 
     def __init__(
-        self, scorer: Scorer, keep: Sequence[int] = (), held: Sequence[int] = (), turn: int | None = None
+        self,
+        scorer: Scorer,
+        additive: Additive,
+        keep: Sequence[int],
+        tolerance: float,
+        held: Sequence[int] = (),
+        turn: int | None = None,
     ) -> None:
-        self.scorer = scorer
-        self.keep = keep
-        self.turn = turn
+        self.scorer, self.additive = scorer, additive
+        self.keep, self.tolerance, self.turn = keep, tolerance, turn
         self.width = len(scorer.sample.columns)
-        self.prices = Prices(scorer.sample, scorer.empty.loss, list(held), final=turn is None)
+        self.prices = Prices(scorer, additive.relevance(), list(held), final=turn is None)
         self.likeness = Likeness(scorer.sample)
 
-    def fresh(self) -> Fit:
-        """The reduct, sought from nothing but the kept features."""
-        fit = self._grow_and_prune()
-        if fit.loss > 0.75 * self.scorer.empty.loss and self.prices.relax():
-            return self._grow_and_prune()
-        return fit
-
-    def _grow_and_prune(self) -> Fit:
+    def grow(self) -> Fit:
+        """From nothing but the kept features. The result is pruned."""
         fit = leader = self.scorer.fit([self.scorer.term(feature) for feature in self.keep], FIRST_BACK_OFF)
         # Most steps try only a shortlist. All features are tried now and then, and before giving up.
         length = 10 + self.width // 25
@@ -85,7 +89,7 @@ class Search:
         fits = self.scorer.extend(
             fit.terms, [self.scorer.term(feature, reach) for feature in free], fit.back_off
         )
-        costs = [other.loss + price for other, price in zip(fits, self.prices.quotes(free, fit), strict=True)]
+        costs = [other.loss + price for other, price in zip(fits, self.prices.quotes(free), strict=True)]
         return [fits[place] for place in sorted(range(len(fits)), key=costs.__getitem__)]
 
     def add_one(self, fit: Fit, ranked: Sequence[Fit]) -> Fit | None:
@@ -94,7 +98,7 @@ class Search:
         novel = (
             other for other in ranked if self.likeness.closest(other.terms[-1].feature, chosen)[1] < TWINS
         )
-        finalists = list(islice(novel, 3))
+        finalists = list(islice(novel, FINALISTS))
         variants = [
             term for other in finalists for term in self.scorer.variants(other.terms[-1], reach_only=True)
         ]
@@ -111,7 +115,7 @@ class Search:
                     finalists.append(self.scorer.settle(other, added[0]))
         return self._tune_winner(fit, finalists)
 
-    def weigh(self, fit: Fit, feature: int) -> Weighing:
+    def _weigh(self, fit: Fit, feature: int) -> Weighing:
         """Retunes a feature and sees how the subset does without it.
 
         A near copy of another feature helps only by giving that one more weight. So it must also beat
@@ -129,20 +133,27 @@ class Search:
 
     def prune(self, fit: Fit) -> Fit:
         for feature in fit.features:
-            fit, without, rival = self.weigh(fit, feature)
+            fit, without, rival = self._weigh(fit, feature)
             profit = self.prices.profit(rival, fit)
             # Going with the label proves little for a feature that also goes with a chosen one.
             if not self.prices.many_causes and self.likeness.closest(feature, without.features)[1] > RELATED:
-                profit -= 2 * gain(rival, fit)[1]
-            if feature not in self.keep and (rival is fit or profit < 0):
+                profit -= ERRORS * self.scorer.gain(rival, fit)[1]
+            if feature not in self.keep and (
+                rival is fit or profit < 0 or self._is_luck(without, fit, feature)
+            ):
                 fit = self.scorer.resmooth(without)
         return fit
+
+    def _is_luck(self, without: Fit, fit: Fit, feature: int) -> bool:
+        """Two series that drift can agree for a whole window by chance, but not in their small steps too."""
+        doubted = self.scorer.dependence.units and not self.prices.trusted[feature]
+        return bool(doubted) and self.additive.confirmation(without, fit) < CONFIRMED
 
     def trim(self, fit: Fit, tolerance: float) -> Fit:
         """Drops the least useful features, giving up at most that share of the loss removed."""
         ceiling = fit.loss + tolerance * (self.scorer.empty.loss - fit.loss)
         while tolerance and (free := [feature for feature in fit.features if feature not in self.keep]):
-            smaller = best([self.weigh(fit, feature).without for feature in free])
+            smaller = best([self._weigh(fit, feature).without for feature in free])
             if smaller.loss > ceiling:
                 break
             fit = smaller

@@ -1,42 +1,76 @@
-"""When a held reduct gives way.
+"""When a held reduct gives way: to one that is better on held-out rows.
 
-While the table grows or has just drifted, a fresh search replaces the reduct if it does clearly
-better. Otherwise the reduct is settled, and changes only on evidence that chance all but never gives.
+A check looks for a cause to search again. The result must then beat the held reduct by a margin,
+which is wider the less there is to suggest that anything has changed.
 """
 
 from enum import Enum
-from functools import partial
-from math import log
 
+import numpy as np
+
+from stream_fs.methods.predictive import completion
 from stream_fs.methods.predictive.history import History
-from stream_fs.methods.predictive.scoring import Fit, gain
+from stream_fs.methods.predictive.prices import HINT
+from stream_fs.methods.predictive.scoring import Fit
 from stream_fs.methods.predictive.search import Search
+from stream_fs.methods.predictive.signs import CERTAIN, can_gain, need
 
-#: Standard errors by which a gain must stand out to change a settled reduct.
-CERTAIN = 4.5
 #: A held feature keeps its place against one this alike, unless that one is certainly better.
 SUBSTITUTE = 0.7
 
 
 class Cause(Enum):
-    """Why a reduct changes, in an update's words."""
+    """Why a reduct changes: the margin in standard errors, and an update's words."""
 
-    FIRST = "selected from {rows} labelled rows"
-    GROWTH = "selected again, now from {rows} labelled rows"
-    COLUMNS = "the columns that can be chosen have changed"
-    DRIFT = "the link between the features and the label has changed"
-    GAIN = "the added features now clearly improve the prediction"
-    FADED = "the removed features no longer say anything about the label"
+    FIRST = 0, "selected from {rows} labelled rows"
+    REPORT = 0, "selected anew from {rows} labelled rows"
+    COLUMNS = 0, "the columns that can be chosen have changed"
+    FADED = 0, "the removed features no longer say anything about the label"
+    GROWTH = 1, "selected again, now from {rows} labelled rows"
+    DRIFT = 2, "the link between the features and the label has changed"
+    GAIN = 3, "these features now predict clearly better"
 
 
-def reselect(search: Search, held: Fit, tolerance: float, *, outright: bool) -> Fit:
-    """The result of a fresh search if it is wanted `outright` or is clearly better, else `held`, pruned."""
-    challenger = _with_held_substitutes(search, search.trim(search.fresh(), tolerance), held)
-    if outright or not held.terms or set(challenger.features) == set(held.features):
+# What was chosen from fewer rows, or other columns, has no claim to stay unless it is proven again.
+_UNSETTLED = (Cause.REPORT, Cause.COLUMNS, Cause.GROWTH)
+
+
+def check(search: Search, held: Fit, history: History) -> Cause | None:
+    """Looks over a settled reduct, and brings `history` up to date."""
+    sample, faded = search.scorer.sample, False
+    if history.relevance_has_moved(sample, search.prices.relevance):
+        return Cause.DRIFT
+    for term in held.terms:
+        if term.feature not in search.keep:
+            score = need(search, held, term)
+            record = history.note(int(sample.columns[term.feature]), score)
+            if record.has_collapsed(score):
+                return Cause.DRIFT
+            faded |= record.has_faded()
+    return Cause.GAIN if can_gain(search, held) else Cause.FADED if faded else None
+
+
+def reselect(search: Search, held: Fit, cause: Cause) -> Fit:
+    searches = cause is not Cause.FADED
+    challenger = _with_held_substitutes(search, completion.fresh(search), held) if searches else None
+    if challenger and (cause is Cause.FIRST or set(challenger.features) == set(held.features)):
         return challenger
-    held = search.trim(search.prune(search.scorer.resmooth(held)), tolerance / 2)
-    margin = gain(held, challenger)[1] + tolerance * (search.scorer.empty.loss - challenger.loss)
-    return challenger if search.prices.profit(held, challenger) > margin else held
+    tuned = completion.retuned(search, held)
+    pruned = completion.pruned(search, tuned)
+    leaving = [feature for feature in held.features if feature not in pruned.features]
+    # Features that no longer go with the label need only be no help. Others must be a clear burden.
+    silent = not searches or search.prices.relevance[leaving].max(initial=0) < HINT
+    rivals = [(held, 0), (tuned, 0)] if silent else [(tuned, 1)]
+    drops = not leaving or cause in _UNSETTLED or any(_beats(search, pruned, *rival) for rival in rivals)
+    held = pruned if drops else tuned
+    return challenger if challenger and _beats(search, challenger, held, cause.value[0]) else held
+
+
+def _beats(search: Search, fit: Fit, other: Fit, errors: float) -> bool:
+    """The tolerance counts in favour of the smaller reduct."""
+    skill, smaller = search.additive.skill(fit, other), np.sign(len(other.terms) - len(fit.terms))
+    allowance = smaller * search.tolerance * max(skill.features, skill.previous)
+    return bool(skill.features - skill.previous + allowance >= errors * skill.error)
 
 
 def _with_held_substitutes(search: Search, challenger: Fit, held: Fit) -> Fit:
@@ -45,53 +79,7 @@ def _with_held_substitutes(search: Search, challenger: Fit, held: Fit) -> Fit:
         substitute, likeness = search.likeness.closest(term.feature, leaving)
         if term.feature not in held.features and term.feature not in search.keep and likeness >= SUBSTITUTE:
             terms = [other for other in challenger.terms if other.feature != term.feature]
-            swapped = search.scorer.fit(
-                [*terms, search.scorer.term(substitute, *term[1:])], challenger.back_off
-            )
-            if not _is_certain(search, swapped, challenger):
-                challenger = swapped
+            terms.append(search.scorer.term(substitute, *term[1:]))
+            swapped = search.scorer.fit(terms, challenger.back_off)
+            challenger = challenger if _beats(search, challenger, swapped, CERTAIN) else swapped
     return challenger
-
-
-def check(search: Search, held: Fit, history: History, tolerance: float) -> tuple[Fit, Cause | None]:
-    """Looks over a settled reduct and brings `history` up to date. Drift is reported, not repaired."""
-    columns, relevance = search.scorer.sample.columns, search.prices.relevance
-    if history.relevance_has_moved(search.scorer.sample, relevance):
-        return held, Cause.DRIFT
-    records = {}
-    for feature in held.features:
-        score = float(relevance[feature])
-        if score < 2 * CERTAIN:
-            fall, error = gain(_without(search, held, [feature]), held)
-            score = max(score, fall / error)
-        if feature not in search.keep:
-            records[feature] = history.note(int(columns[feature]), score)
-            if records[feature].has_collapsed(score):
-                return held, Cause.DRIFT
-    if any(record.has_faded() for record in records.values()):
-        # Those about to follow go too, so that subscribers get one update instead of several.
-        faded = [feature for feature, record in records.items() if record.is_fading()]
-        return _without(search, held, faded), Cause.FADED
-
-    def is_gain(grown: Fit) -> bool:
-        enough = held.loss - grown.loss > tolerance * (search.scorer.empty.loss - grown.loss)
-        return enough and _is_certain(search, held, grown)
-
-    # Tuning costs more than trying all features, so it waits for a gain that is halfway to certain.
-    is_hopeful = partial(_is_certain, search, held, errors=CERTAIN / 2)
-    hopeful = list(filter(is_hopeful, search.rank(held, range(search.width))[:3]))
-    for grown in (search.add_one(held, hopeful), search.add_pair(held, is_hopeful)):
-        if grown and is_gain(grown):
-            newcomer = next(feature for feature in grown.features if feature not in held.features)
-            if _is_certain(search, search.weigh(grown, newcomer).rival, grown):
-                return grown, Cause.GAIN
-    return held, None
-
-
-def _without(search: Search, fit: Fit, features: list[int]) -> Fit:
-    return search.scorer.fit([term for term in fit.terms if term.feature not in features], fit.back_off)
-
-
-def _is_certain(search: Search, before: Fit, after: Fit, errors: float = CERTAIN) -> bool:
-    fall, error = gain(before, after)
-    return fall > errors * error + 2 * search.prices.base + log(search.width) + 2

@@ -1,0 +1,1 @@
+"""How the default method's features fare on rows from another time, and of other entities."""

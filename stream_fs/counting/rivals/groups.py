@@ -1,0 +1,62 @@
+"""Points of one label with the same values on a subset form a *group*, and share their nearest rivals."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stream_fs.compiled import in_threads, inner, kernel, usable_cores
+from stream_fs.counting.points import Points, class_at, numbers_of
+from stream_fs.counting.rivals.agreement import Agreement, value_of
+from stream_fs.counting.rivals.nearest import Finder, finder_for
+from stream_fs.counting.totals import summed
+from stream_fs.table.rows import mixed
+
+_POINTS_PER_THREAD = 4000
+
+
+def summed_over_groups(
+    points: Points,
+    agreement: Agreement,
+    subset: np.ndarray,
+    totals_of: Callable[[Finder, np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Each thread gives the totals of its own share of the grouped points."""
+    numbers = grouped(points, agreement, subset)
+    threads = max(1, min(usable_cores(), len(numbers) // _POINTS_PER_THREAD))
+
+    def share(some: np.ndarray) -> np.ndarray:
+        return totals_of(finder_for(points, agreement, len(subset)), some)
+
+    return summed(in_threads(share, np.array_split(numbers, threads), threads))
+
+
+def grouped(points: Points, agreement: Agreement, subset: np.ndarray) -> np.ndarray:
+    """The points, in an order that keeps each group together."""
+    numbers = numbers_of(points)
+    return numbers[_group_hashes(points, agreement, numbers, subset).argsort()]
+
+
+@kernel
+def _group_hashes(
+    points: Points, agreement: Agreement, numbers: np.ndarray, subset: np.ndarray
+) -> np.ndarray:
+    hashes = np.empty(len(numbers), np.uint64)
+    for place, point in enumerate(numbers):
+        hashes[place] = mixed(np.uint64(class_at(points, point)))
+        for feature in subset:
+            hashes[place] = mixed(hashes[place] + np.uint64(value_of(agreement, points, point, feature)))
+    return hashes
+
+
+@inner
+def group_end(finder: Finder, numbers: np.ndarray, begin: int, subset: np.ndarray) -> int:
+    points, agreement, leader = finder.points, finder.agreement, numbers[begin]
+    for end in range(begin + 1, len(numbers)):
+        if class_at(points, numbers[end]) != class_at(points, leader):
+            return end
+        for feature in subset:
+            if value_of(agreement, points, numbers[end], feature) != value_of(
+                agreement, points, leader, feature
+            ):
+                return end
+    return len(numbers)
