@@ -54,7 +54,7 @@ class Grader:
         return self._mean([train.select(settings) for train, _ in self._folds])
 
     def _mean(self, subsets: list[tuple[str, ...]]) -> pd.Series:
-        scores = 100 * pd.DataFrame(map(self._score, range(len(subsets)), subsets))
+        scores = 100 * pd.DataFrame(map(self._score, range(len(subsets)), subsets, strict=True))
         return scores.assign(size=[len(subset) for subset in subsets]).mean()
 
 

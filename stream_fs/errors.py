@@ -16,7 +16,7 @@ class EventError(StreamFSError, ValueError):
 
     #: From `Dataset.apply`: the event's place in the call, and the updates of the events before it.
     position: int | None = None
-    updates: "Sequence[Update]" = ()
+    updates: Sequence[Update] = ()
 
 
 class SettingsError(EventError):

@@ -96,7 +96,7 @@ class Registry:
             raise
         except EventError as error:
             return _refusal(f"schema {number} {error}")
-        except (SchemaParseException, UnknownType, ValueError, LookupError, TypeError, RecursionError):
+        except SchemaParseException, UnknownType, ValueError, LookupError, TypeError, RecursionError:
             return _refusal(f"schema {number} is not valid Avro")
         self._vain_waits = 0
 
@@ -104,7 +104,7 @@ class Registry:
             stream = BytesIO(message[AVRO_HEADER_BYTES:])
             try:
                 value = fastavro.schemaless_reader(stream, schema)
-            except (EOFError, ValueError, LookupError, ArithmeticError, MemoryError):
+            except EOFError, ValueError, LookupError, ArithmeticError, MemoryError:
                 raise EventError(f"the message does not match Avro schema {number}") from None
             if stream.read(1):
                 raise EventError(f"the message is longer than Avro schema {number} allows")

@@ -21,7 +21,7 @@ class Message(NamedTuple):
     """In seconds."""
 
     @classmethod
-    def of(cls, record: Any) -> "Message":
+    def of(cls, record: Any) -> Message:
         """From a consumer's record."""
         run = next((value for name, value in record.headers if name == "__debezium.context.runId"), None)
         return cls(
@@ -49,12 +49,12 @@ class Moment(Struct, frozen=True, array_like=True):
     def sent_at(self) -> int:
         return self.position[-1] if self.position else 0
 
-    def precedes(self, other: "Moment") -> bool:
+    def precedes(self, other: Moment) -> bool:
         # After a failover the log may count from zero again, but both clocks go on. One alone will not do:
         # a change that is delivered again is sent late, and an incremental snapshot's has a late time.
         return self.position < other.position and (self.time <= other.time or self.sent_at <= other.sent_at)
 
-    def latest(self, other: "Moment") -> "Moment":
+    def latest(self, other: Moment) -> Moment:
         return Moment(max(self.position, other.position), max(self.time, other.time))
 
 
@@ -131,7 +131,7 @@ class Progress(Struct):
             self.knows_every_key, self.sent_blank_key = False, True
         self.format = FORMAT_VERSION
 
-    def afresh(self, reading: dict[str, Any]) -> "Progress":
+    def afresh(self, reading: dict[str, Any]) -> Progress:
         """For reading the topics again."""
         generations = {name: number + 1 for name, number in self.generations.items()}
         return Progress(

@@ -2,15 +2,13 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping
-from typing import Generic, TypeVar
 
 import msgspec
 
-Value = TypeVar("Value")
 _ERASED_PER_STEP = 1_000
 
 
-class Records(Generic[Value]):
+class Records[Value]:
     """`entries` are in the order of their last write. Clearing begins a generation, and erases by degrees."""
 
     def __init__(

@@ -76,7 +76,7 @@ def command(
         raise InputError(f"{counted(failed, 'event')} of {source.name} did not reach Kafka")
 
 
-def _types(rows: "Block", settings: Mapping[str, Any]) -> dict[str, str]:
+def _types(rows: Block, settings: Mapping[str, Any]) -> dict[str, str]:
     """As the engine infers them. With no labels it has nothing to select."""
     from stream_fs.engine.dataset import Dataset
 

@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     label_codes: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, *, with_unlabelled: bool) -> "Rows":
+    def of(cls, table: Table, *, with_unlabelled: bool) -> Rows:
         slots = table.slots() if with_unlabelled else (table.label_codes >= 0).nonzero()[0]
         return cls(table, with_unlabelled, slots, table.grid(slots), table.label_codes[slots])
 

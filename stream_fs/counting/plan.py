@@ -23,7 +23,7 @@ class Plan(NamedTuple):
     #: Whether changes will be followed afterwards.
     followed: bool = False
 
-    def is_same(self, other: "Plan") -> bool:
+    def is_same(self, other: Plan) -> bool:
         return self._values() == other._values()
 
     def _values(self) -> list[object]:

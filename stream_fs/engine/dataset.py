@@ -51,7 +51,7 @@ class Dataset:
     @classmethod
     def begin(
         cls, name: str, limits: Limits, first_settings: Settings, settings: Settings | None = None
-    ) -> "Dataset":
+    ) -> Dataset:
         """For a processor, whose events may come in Kafka records."""
         dataset = cls.__new__(cls)
         dataset.name, dataset._first_settings = name, first_settings
@@ -291,7 +291,7 @@ class Dataset:
             self._write_snapshot(file)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Dataset":
+    def load(cls, path: str | PathLike[str]) -> Dataset:
         with open(path, "rb") as file:
             return cls._read(file)
 
@@ -299,7 +299,7 @@ class Dataset:
         snapshot.write(file, stored.Contents(rules=stored.RULES_VERSION, datasets=[self.state()]))
 
     @classmethod
-    def _read(cls, file: BinaryIO) -> "Dataset":
+    def _read(cls, file: BinaryIO) -> Dataset:
         contents = snapshot.read(file)
         if len(contents.datasets) != 1:
             raise SnapshotError(f"the snapshot holds {len(contents.datasets)} datasets, not one")
@@ -320,7 +320,7 @@ class Dataset:
         )
 
     @classmethod
-    def from_state(cls, state: stored.StoredDataset, rules: int) -> "Dataset":
+    def from_state(cls, state: stored.StoredDataset, rules: int) -> Dataset:
         dataset = cls.begin(state.name, state.limits, state.first_settings, state.settings)
         dataset._table.restore(state.table)
         method = state.method if stored.state_holds(state.settings.method, rules) else None

@@ -139,7 +139,7 @@ class Processor:
         snapshot.write(file, contents)
 
     @classmethod
-    def read(cls, file: BinaryIO) -> tuple["Processor", dict[str, Any]]:
+    def read(cls, file: BinaryIO) -> tuple[Processor, dict[str, Any]]:
         contents = snapshot.read(file)
         processor = cls(contents.defaults, contents.limits)
         processor.rules = contents.rules
@@ -153,7 +153,7 @@ class Processor:
             self.write(file, position)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> tuple["Processor", dict[str, Any]]:
+    def load(cls, path: str | PathLike[str]) -> tuple[Processor, dict[str, Any]]:
         with open(path, "rb") as file:
             return cls.read(file)
 

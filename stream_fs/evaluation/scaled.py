@@ -52,10 +52,10 @@ class ScaledTable:
     def label_type(self) -> str:
         return "numeric" if self.source.numeric_labels else "classes"
 
-    def take(self, rows: np.ndarray) -> "ScaledTable":
+    def take(self, rows: np.ndarray) -> ScaledTable:
         return replace(self, slots=self.slots[rows], grid=self.grid[rows])
 
-    def only(self, features: Sequence[str]) -> "ScaledTable":
+    def only(self, features: Sequence[str]) -> ScaledTable:
         wanted = set(features)
         mask = np.array([name in wanted for name in self.names], bool)
         return replace(self, columns=self.columns[mask], grid=self.grid[:, mask])

@@ -26,7 +26,7 @@ class Chunk(NamedTuple):
     share_read: float | None = None
     problems: Sequence[Problem] = ()
 
-    def where(self, kept: np.ndarray) -> "Chunk":
+    def where(self, kept: np.ndarray) -> Chunk:
         return self._replace(frame=self.frame.filter(kept), lines=self.lines[kept])
 
 

@@ -81,6 +81,6 @@ def _from_pandas(name: str, series: Any, cleaner: Cleaner) -> Cleaned:
         return seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
     try:
         codes, values = series.array.factorize()
-    except (TypeError, NotImplementedError):  # lists and maps
+    except TypeError, NotImplementedError:  # lists and maps
         codes, values = series.map(str, na_action="ignore").array.factorize()
     return cleaner.coded(name, codes, values.tolist())

@@ -59,7 +59,7 @@ class Replay:
         try:
             for step in script.steps(after=position.line):
                 self._take(step)
-        except (KeyboardInterrupt, InputError):
+        except KeyboardInterrupt, InputError:
             # What came through a pipe cannot be read again.
             if self._folder and not self._is_saved and not self._is_within_step:
                 self._folder.save(self._processor, position)

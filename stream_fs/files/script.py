@@ -39,7 +39,7 @@ class Step(NamedTuple):
     #: The line up to which nothing is left to apply, or 0 if the step ends within a line.
     last_line: int = 0
 
-    def part(self, start: int, stop: int) -> "Step":
+    def part(self, start: int, stop: int) -> Step:
         if start == 0 and stop >= len(self.lines):
             return self
         rows, work = slice(start, stop), self.work

@@ -88,7 +88,7 @@ class StateFolder(ExitStack):
         """The last line of this input whose updates have been printed."""
         try:
             mark = msgspec.json.decode(self._printed.read_bytes(), type=_Printed)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return 0
         return (
             mark.line

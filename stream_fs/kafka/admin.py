@@ -5,15 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError, UnknownBrokerIdError
 
 from stream_fs.errors import BrokerError, UnreachableError
 from stream_fs.kafka.connection import Connection
-
-T = TypeVar("T")
 
 # In time-outs. By then a cluster has noticed a frozen broker, and no longer names it.
 _PATIENCE = 3
@@ -29,7 +26,7 @@ def administer(connection: Connection) -> Iterator[KafkaAdminClient]:
         raise kind(f"Kafka at {connection.brokers} refused a request: {error}") from None
 
 
-def patiently(admin: KafkaAdminClient, request: Callable[[], T]) -> T:
+def patiently[T](admin: KafkaAdminClient, request: Callable[[], T]) -> T:
     """Repeats a request for as long as it fails in a way that passes, which kafka-python does not."""
     deadline = time.monotonic() + _PATIENCE * admin.config["request_timeout_ms"] / 1000
     while True:

@@ -3,7 +3,7 @@
 import asyncio
 import io
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, cast
 
 import xxhash
 from aiokafka import TopicPartition
@@ -18,7 +18,6 @@ from stream_fs.kafka.transactions import Output, Transactions
 CHUNK_BYTES = 512 * 2**10
 _CHUNKS_PER_TRANSACTION = 16
 
-T = TypeVar("T")
 # Runs a blocking function off the event loop, as `asyncio.to_thread` does.
 InThread = Callable[[Callable[[], Any]], Awaitable[Any]]
 
@@ -53,7 +52,7 @@ class _Bridge(io.RawIOBase):
         self._loop = asyncio.get_running_loop()
         self.digest = xxhash.xxh3_64()
 
-    def _wait(self, step: Coroutine[Any, Any, T]) -> T:
+    def _wait[T](self, step: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(step, self._loop).result()
 
 
@@ -141,7 +140,7 @@ async def write_chunks(
     )
 
 
-async def read_chunks(
+async def read_chunks[T](
     reader: Reader,
     topic: str,
     manifest: Manifest,

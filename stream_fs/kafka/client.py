@@ -56,7 +56,7 @@ def _named_dataset(message: bytes) -> str | None:
     try:
         codec = msgspec.msgpack if is_msgpack(message) else msgspec.json
         return codec.decode(message, type=_Addressed).dataset
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None  # The worker explains what is wrong with it, in a dead letter.
 
 

@@ -127,7 +127,7 @@ class Connection:
         return options
 
     @cached_property
-    def _tokens(self) -> "TokenProvider":
+    def _tokens(self) -> TokenProvider:
         from stream_fs.kafka import tokens
 
         if self.mechanism == MSK_IAM:

@@ -74,7 +74,7 @@ def oidc(url: str, client_id: str, secret: str, scope: str | None, seconds: floa
             raise kind(f"the OAuth token URL answered with HTTP {status}") from None
         except requests.exceptions.SSLError:
             raise BrokerError("the OAuth token URL failed its TLS check; see REQUESTS_CA_BUNDLE") from None
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise BrokerError("the OAuth token URL is no http(s) address that issues tokens") from None
         except OSError as error:
             raise UnreachableError(f"the OAuth token URL does not answer ({type(error).__name__})") from None
@@ -94,7 +94,7 @@ def msk_iam(region: str | None, server: str) -> Callable[[], str]:
     def issue() -> tuple[str, float]:
         try:
             return signer.generate_auth_token(region)[0], _SHORT_LIFE_SECONDS
-        except (AttributeError, ValueError):  # The signer does not check that it has found any.
+        except AttributeError, ValueError:  # The signer does not check that it has found any.
             raise BrokerError("AWS_MSK_IAM found no AWS credentials") from None
         except (failures.BotoCoreError, failures.ClientError) as error:
             raise UnreachableError(f"cannot get AWS credentials: {error}") from None

@@ -154,7 +154,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return "ignore"
         return self.columns[name].declared_type if name in self.columns else None
 
-    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
         """These settings with the named ones replaced. `columns` is merged column by column."""
         unknown = [name for name in changes if name not in self.__struct_fields__]
         if unknown:

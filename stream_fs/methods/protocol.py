@@ -49,7 +49,7 @@ class Method(ABC):
     #: Whether `follow` wants every change. If not, the method reads the table when it reviews.
     follows_changes: ClassVar[bool] = False
 
-    def __init__(self, settings: Settings, table: "Table") -> None:
+    def __init__(self, settings: Settings, table: Table) -> None:
         self.settings = settings
         self.table = table
 
@@ -61,14 +61,14 @@ class Method(ABC):
         """The value of `table.changed` at which a review is due. Asked again after each review."""
         return 2**62
 
-    def follow(self, changes: "Changes", start: int) -> int:
+    def follow(self, changes: Changes, start: int) -> int:
         """Takes in changes from `start` on, and stops after an event that calls for a review.
 
         Returns the position after that event, or -1 if all were taken in and none did.
         """
         return -1
 
-    def class_counts(self) -> "np.ndarray":
+    def class_counts(self) -> np.ndarray:
         """Rows for each class, as of the last change that the method has seen."""
         return self.table.class_counts
 

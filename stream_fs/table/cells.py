@@ -63,7 +63,7 @@ def _number(value: Any) -> float:
             return float(value)
     except OverflowError:
         raise EventError("is too large a number") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise EventError(f"must be a number, text, a boolean or null, not {type(value).__name__}")
 

@@ -101,9 +101,9 @@ class Edits:
                     raise KeyError
                 cells = in_order(values)
                 if not self._all_numbers:
-                    cells = map(dict.get, self._memos, cells, cells)
+                    cells = map(dict.get, self._memos, cells, cells, strict=False)
                 pack(records, offset, action, high, low, label_cell(label, label), *cells)
-            except (KeyError, TypeError, OverflowError, struct.error):
+            except KeyError, TypeError, OverflowError, struct.error:
                 _HEADER.pack_into(records, offset, action, high, low, self._read_label(row_id, label))
                 self._put_cells(action, row_id, values)
             self.count += 1
@@ -134,7 +134,7 @@ class Edits:
                     raise EventError(f"row {quoted(row_id)}: column {quoted(name)} {error}") from None
             cells[position] = value
 
-    def read_block(self, block: Block) -> "BlockCells":
+    def read_block(self, block: Block) -> BlockCells:
         causes: dict[int, str] = {}
         columns = [_read_column(block.labels, LABEL_READER, "the label", causes)]
         for name, reader in zip(self.names, self._readers, strict=True):
@@ -149,7 +149,7 @@ class Edits:
         errors = {row: EventError(f"row {quoted(block.ids[row])}: {causes[row]}") for row in sorted(causes)}
         return BlockCells(keys, columns, errors)
 
-    def put_runs(self, action: int, block: "BlockCells", start: int, stop: int) -> Iterator[int]:
+    def put_runs(self, action: int, block: BlockCells, start: int, stop: int) -> Iterator[int]:
         """Fills the buffer with each run of these rows in turn, and yields the run's first row."""
         for first in range(start, stop, _STRIP_ROWS):
             strip = np.empty((len(block.columns), min(_STRIP_ROWS, stop - first)))

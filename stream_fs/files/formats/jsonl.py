@@ -28,7 +28,7 @@ def open_jsonl(source: Source, options: TableOptions, note: Note) -> RawTable:
                     )
                     if b"\\u" in text or not text.isascii():
                         json.dumps(row, ensure_ascii=False).encode()  # refuses half of a surrogate pair
-                except (ValueError, AttributeError, RecursionError):
+                except ValueError, AttributeError, RecursionError:
                     problems.append(Problem(line, "the line is not a JSON object"))
                     continue
                 if not row.keys() <= names.keys():

@@ -184,7 +184,7 @@ class Member(ConsumerRebalanceListener):
         ]
         try:
             ends = await asyncio.wait_for(consumer.end_offsets(partitions), _ANSWER_SECONDS)
-        except (errors.KafkaError, TimeoutError):
+        except errors.KafkaError, TimeoutError:
             log.warning("Kafka does not answer", brokers=self._options.connection.brokers)
             ends = {}
         status.connected = bool(ends)

@@ -26,7 +26,7 @@ class Schedule:
     last_time: float = 0
 
     @classmethod
-    def of(cls, options: WorkerOptions, events: Topic) -> "Schedule":
+    def of(cls, options: WorkerOptions, events: Topic) -> Schedule:
         def share(setting: str) -> float:
             limit = int(events.config.get(setting, -1))
             return limit * _RETENTION_SHARE if limit >= 0 else float("inf")

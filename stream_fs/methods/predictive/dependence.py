@@ -86,7 +86,7 @@ class _Sequence(NamedTuple):
     counters: tuple[int, ...] = ()
 
 
-def dependence_of(table: "Table", sample: Sample) -> Dependence:
+def dependence_of(table: Table, sample: Sample) -> Dependence:
     order, kind, trends, counters = _sequence(table, sample)
     places, clocks = (order.argsort(), trends) if kind is Order.TIME else (None, list(counters))
     entities, fingerprint = _declared_entities(table, sample), []
@@ -105,7 +105,7 @@ def dependence_of(table: "Table", sample: Sample) -> Dependence:
     return Dependence(sample.rows, places, entities, tuple(clocks), tuple(fingerprint))
 
 
-def _declared_entities(table: "Table", sample: Sample) -> np.ndarray | None:
+def _declared_entities(table: Table, sample: Sample) -> np.ndarray | None:
     groups = table.groups(sample.slots)
     if groups is None:
         return None
@@ -113,7 +113,7 @@ def _declared_entities(table: "Table", sample: Sample) -> np.ndarray | None:
     return entities if entities.max() > 0 else None
 
 
-def _sequence(table: "Table", sample: Sample) -> _Sequence:
+def _sequence(table: Table, sample: Sample) -> _Sequence:
     stamps, numeric = table.stamps[sample.slots], np.flatnonzero(sample.numeric)
     order = np.lexsort((stamps, table.times(sample.slots)))
     if sample.rows < FEWEST_ORDERED:

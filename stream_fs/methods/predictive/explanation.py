@@ -21,7 +21,7 @@ LEAK_ERRORS = 0.06
 _MOST_TRIED = 6
 
 
-def explained(search: Search, fit: Fit, previous: Fit, why: str, table: "Table") -> Explanation:
+def explained(search: Search, fit: Fit, previous: Fit, why: str, table: Table) -> Explanation:
     sample, dependence = search.scorer.sample, search.scorer.dependence
     columns = sample.columns.tolist()
     importance, stand_ins = _importance_and_stand_ins(search, fit)
@@ -86,7 +86,7 @@ def _leaks(search: Search, fit: Fit) -> list[int]:
 
     strongest = {*fit.features, *np.argsort(-relevance, kind="stable")[:_MOST_TRIED].tolist()}
     suspects = sorted(feature for feature in strongest if relevance[feature] > 4)
-    fewest = map(min, errors(suspects, REACHES[0]), errors(suspects, REACHES[2]))
+    fewest = map(min, errors(suspects, REACHES[0]), errors(suspects, REACHES[2]), strict=True)
     return [
         feature for feature, count in zip(suspects, fewest, strict=True) if count <= LEAK_ERRORS * guessing
     ]

@@ -85,6 +85,6 @@ class History:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "History":
+    def from_state(cls, state: dict[str, Any]) -> History:
         records = {column: Record(*values) for column, *values in state["records"]}
         return cls(state["checks"], state["rows"], np.array(state["relevance"]), records)

@@ -24,7 +24,7 @@ SLACK = 2e-3
 MOST_ROWS, MOST_LABELS = 30_000, 12
 
 
-def interpolated(table: "Table", drawn: np.ndarray, slots: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def interpolated(table: Table, drawn: np.ndarray, slots: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """For each of the rows `drawn`, whether it lies between two of `slots`."""
     found, labels = np.zeros(len(drawn), bool), table.label_codes[drawn]
     numeric = columns[table.numeric[columns]][: 8 * COLUMNS[1]]

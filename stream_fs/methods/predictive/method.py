@@ -69,7 +69,7 @@ class Finding(NamedTuple):
 
 
 class Predictive(Method):
-    def __init__(self, settings: Settings, table: "Table") -> None:
+    def __init__(self, settings: Settings, table: Table) -> None:
         super().__init__(settings, table)
         self._state, self._history = State(), History()
         self._why = ""

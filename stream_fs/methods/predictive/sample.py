@@ -50,7 +50,7 @@ class Sample(NamedTuple):
         return len(self.bounds) - 1
 
 
-def evidence(table: "Table") -> np.ndarray:
+def evidence(table: Table) -> np.ndarray:
     """The slots to learn from: the labelled ones, or their newer half while the window slides."""
     slots = np.flatnonzero(table.label_codes >= 0)
     if not table.is_sliding:
@@ -62,7 +62,7 @@ def evidence(table: "Table") -> np.ndarray:
 
 
 def draw(
-    table: "Table", slots: np.ndarray, limit: int, columns: np.ndarray, *, all_real: bool = False
+    table: Table, slots: np.ndarray, limit: int, columns: np.ndarray, *, all_real: bool = False
 ) -> Sample:
     """About `limit` of the labelled `slots`, stratified by label, and without copied or made-up rows."""
     drawn, labels, hashes = slots, table.label_codes[slots], table.row_hashes[slots]
@@ -84,7 +84,7 @@ def draw(
     return sample._replace(made_up=made_up)
 
 
-def glimpse(table: "Table", size: int, columns: np.ndarray) -> Sample:
+def glimpse(table: Table, size: int, columns: np.ndarray) -> Sample:
     """About `size` rows of the evidence, drawn as cheaply as can be."""
     sliding = table.is_sliding
     share = min(size * (1 + sliding) / table.labelled, 1.0)
@@ -119,7 +119,7 @@ def _glimpse_slots(
     return slots
 
 
-def sample_of(table: "Table", slots: np.ndarray, grid: np.ndarray, columns: np.ndarray) -> Sample:
+def sample_of(table: Table, slots: np.ndarray, grid: np.ndarray, columns: np.ndarray) -> Sample:
     """Of all these slots, which must be sorted by label. `grid` is the table's, for them."""
     counts = np.bincount(table.label_codes[slots])
     bounds = np.concatenate(([0], counts[counts > 0].cumsum()))

@@ -54,11 +54,11 @@ class Fit(NamedTuple):
     def features(self) -> list[int]:
         return [term.feature for term in self.terms]
 
-    def granular(self) -> "Fit":
+    def granular(self) -> Fit:
         """Without the additive terms, which change no loss."""
         return self._replace(terms=tuple(term for term in self.terms if term.reach != ADDITIVE))
 
-    def with_additive(self, features: Sequence[int]) -> "Fit":
+    def with_additive(self, features: Sequence[int]) -> Fit:
         return self._replace(terms=(*self.terms, *(Term(feature, ADDITIVE, 1) for feature in features)))
 
 

@@ -42,7 +42,7 @@ class CrispFeatures:
         _fill_totals(self._members, plan, self._unit, totals)
         return totals
 
-    def blocks(self, plan: Plan) -> "Blocks":
+    def blocks(self, plan: Plan) -> Blocks:
         return Blocks(self._members, partition_by(self._members, plan.base, plan.alike), self._unit)
 
 
