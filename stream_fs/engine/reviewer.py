@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_fs.messages.moments import in_iso
-from stream_fs.messages.updates import Reason, Update
+from stream_fs.messages.updates import Ranked, Reason, Step, Update
 from stream_fs.methods import method_class
 from stream_fs.methods.protocol import Explanation, Method, Reduct
 from stream_fs.table.table import Table
@@ -127,7 +127,7 @@ class Reviewer:
         **remarks: Any,
     ) -> Update:
         names, counts = self.table.names, tally._asdict()
-        now = counts.pop("now")
+        now, ranking, curve = counts.pop("now"), explanation.ranking, explanation.curve
         return Update(
             dataset=self.name,
             version=self.version,
@@ -149,6 +149,13 @@ class Reviewer:
             label_type="numeric" if self.table.numeric_labels else "classes",
             probes=explanation.probes,
             skill=explanation.skill,
+            ranking=None
+            if ranking is None
+            else tuple(Ranked(names[column], score) for column, score in ranking),
+            curve=None
+            if curve is None
+            else tuple(Step(self._names(subset), skill) for subset, skill in curve),
+            firm=None if explanation.firm is None else self._names(explanation.firm),
             time=None if math.isnan(now) else in_iso(now),
             **counts,
             **remarks,

@@ -73,6 +73,17 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     group: Annotated[
         ColumnName | None, Meta(description="The column that says whose row it is, such as a customer.")
     ] = None
+    weight: Annotated[ColumnName | None, Meta(description="predictive: the column of row weights.")] = None
+    max_features: Annotated[
+        Annotated[int, Meta(ge=1, le=2**31)] | None,
+        Meta(description="The best reduct of at most this many features."),
+    ] = None
+    costs: Annotated[
+        dict[str, Annotated[float, Meta(ge=0, le=1e12)]] | None,
+        Meta(
+            description="Of subsets that predict about as well, the cheapest wins. An unnamed column costs 1."
+        ),
+    ] = None
     label_type: Annotated[
         Literal["classes", "numeric"] | None,
         Meta(description="Whether labels are classes, or numbers to cut into quantile classes."),

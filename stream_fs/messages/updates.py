@@ -15,6 +15,22 @@ class Skill(Struct, frozen=True):
     error: Annotated[float, Meta(description="The standard error of their difference.")]
 
 
+class Ranked(Struct, frozen=True):
+    """A column's place in a ranking."""
+
+    feature: str
+    score: Annotated[float, Meta(description="Higher is more useful. Scores never rise along a ranking.")]
+
+
+class Step(Struct, frozen=True):
+    """The best subset that was found of one size."""
+
+    features: tuple[str, ...]
+    skill: Annotated[
+        float, Meta(description="The share of the label's loss that it removes, on held-out rows.")
+    ]
+
+
 class Update(Struct, frozen=True, kw_only=True):
     """A dataset's reduct. Each update is complete, so the newest is all that a subscriber needs."""
 
@@ -59,4 +75,18 @@ class Update(Struct, frozen=True, kw_only=True):
     ] = None
     late: Annotated[int, Meta(description="Rows that were older than the window when they came.")] = 0
     skill: Skill | None = None
+    ranking: Annotated[
+        tuple[Ranked, ...] | None,
+        Meta(description="On reports: the usable columns, most useful first. The reduct's come first."),
+    ] = None
+    curve: Annotated[
+        tuple[Step, ...] | None,
+        Meta(description="On reports: the best subset found at each size, up to the reduct's."),
+    ] = None
+    firm: Annotated[
+        tuple[str, ...] | None,
+        Meta(
+            description="On reports: the features that clearly help, and that no other column could replace."
+        ),
+    ] = None
     format: Annotated[int, Meta(description="The version of the update format.")] = 1

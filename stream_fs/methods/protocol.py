@@ -31,6 +31,10 @@ class Explanation:
     #: Columns that the method passed over, as they only tell when a row happened.
     clocks: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
+    #: On reports: columns with their scores, subsets with their skill, and the firm features.
+    ranking: list[tuple[int, float]] | None = None
+    curve: list[tuple[Reduct, float]] | None = None
+    firm: Reduct | None = None
 
 
 def shares(worth: dict[int, float]) -> dict[int, float]:

@@ -110,6 +110,11 @@ class Table:
         position = self.edits.positions.get(self.settings.group or "")
         return None if position is None else self._rows.cells[slots, position]
 
+    def weights(self, slots: np.ndarray) -> np.ndarray | None:
+        """How much each of these rows counts, if there is a weight column. A missing weight is 1."""
+        position = self.edits.positions.get(self.settings.weight or "")
+        return None if position is None else np.nan_to_num(self._rows.cells[slots, position], nan=1.0)
+
     def quantities(self, slots: np.ndarray) -> np.ndarray | None:
         """These rows' labels, if they are numeric."""
         return self._rows.labels[slots] if self.numeric_labels else None
