@@ -122,7 +122,7 @@ def test_only_rows_of_other_times_and_entities_vote(in_time, entities):
     assert fit.losses / NAT == pytest.approx(
         naive_losses(sample.levels, labels, terms, 2.0, voters), abs=1e-3
     )
-    for label, predicted in enumerate(scorer.predictions(fit, np.eye(3)).T):
+    for label, predicted in enumerate(scorer.predictions(fit, sample.bounds, np.eye(3)).T):
         assert predicted == pytest.approx(naive_chances(sample.levels, labels == label, terms, 2.0, voters))
 
 

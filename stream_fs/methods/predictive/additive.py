@@ -1,30 +1,44 @@
 """Features too weak for granules, which each one thins: they count by their additive effect instead."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from stream_fs.messages.updates import Skill
+from stream_fs.methods.predictive.codes import agreement, codes_of, less_effects
 from stream_fs.methods.predictive.contrasts import pairings
-from stream_fs.methods.predictive.curves import curves
-from stream_fs.methods.predictive.dependence import FOLDS
+from stream_fs.methods.predictive.curves import curves, held_out_residuals, targets
 from stream_fs.methods.predictive.relevance import relevance
 from stream_fs.methods.predictive.residuals import Residuals
 from stream_fs.methods.predictive.scoring import Fit, Scorer
 
-#: Each curve's effect is drawn towards none, as if by this many rows that show none.
-RIDGE = 5.0
+# The residuals of this many fits are kept.
+_REMEMBERED = 16
+#: A numeric label's mean in a granule is that of the runs in which its rows lie. They narrow at the tails.
+RUNS = np.array([0, 0.005, 0.015, 0.03, *np.linspace(0.05, 0.95, 16), 0.97, 0.985, 0.995, 1])
 
 
 class Additive:
-    """`targets` go by the sample's rows."""
+    """`quantities` are the sample's labels, if they are numeric."""
 
-    def __init__(self, scorer: Scorer, targets: np.ndarray) -> None:
-        self._scorer, self._targets = scorer, targets
-        self._pairings = pairings(scorer.sample, scorer.dependence)
+    def __init__(self, scorer: Scorer, quantities: np.ndarray | None) -> None:
         sample = scorer.sample
-        self._class_means = np.add.reduceat(targets, sample.bounds[:-1]) / np.diff(sample.bounds)[:, None]
-        self._left: dict[tuple[object, ...], np.ndarray] = {}
+        self._scorer, self._targets = scorer, targets(sample, quantities)
+        self._pairings = pairings(sample, scorer.dependence)
+        self._bounds = (
+            sample.bounds if quantities is None else np.unique((RUNS * sample.rows).astype(np.int64))
+        )
+        self._means = np.add.reduceat(self._targets, self._bounds[:-1]) / np.diff(self._bounds)[:, None]
+        self._by_granules: dict[tuple[object, ...], np.ndarray] = {}
+        self._by_all: dict[tuple[object, ...], np.ndarray] = {}
+        self._codes: dict[int, np.ndarray | None] = dict.fromkeys(scorer.dependence.blurred)
+
+    def codes(self, feature: int) -> np.ndarray | None:
+        if feature not in self._codes:
+            sample = self._scorer.sample
+            self._codes[feature] = codes_of(sample.grid[:, sample.columns[feature]])
+        return self._codes[feature]
 
     def relevance(self) -> np.ndarray:
         """How clearly each feature goes with the label on its own, in standard deviations of chance."""
@@ -48,41 +62,45 @@ class Additive:
             )
         return round(float(min(scores)), 4)
 
+    def agreements(self, fit: Fit, features: Sequence[int]) -> np.ndarray:
+        """For features with many values: how clearly the rows of each value agree in what the fit leaves."""
+        folds, left = self._scorer.dependence.folds, self._left(fit)
+        found = map(self.codes, features)
+        return np.array(
+            [-np.inf if codes is None else agreement(codes, left, folds).score for codes in found]
+        )
+
     def unexplained_share(self, fit: Fit) -> float:
         return max(float(np.square(self._unexplained(fit)).sum()) / self._total, 1e-9)
 
     def skill(self, fit: Fit, previous: Fit) -> Skill:
-        after, before = self._errors(fit), self._errors(previous)
-        shares = 1 - after.sum() / self._total, 1 - before.sum() / self._total
+        falls = (np.square(self._left(previous)) - np.square(self._left(fit))).sum(axis=1)
+        error = self._scorer.dependence.error(falls) / self._total
+        return Skill(self.share(fit), self.share(previous), round(error, 4))
+
+    def share(self, fit: Fit) -> float:
+        """Of the label's squared error, that the fit removes on held-out rows."""
         # Processors add up products in different orders, which must not show.
-        return Skill(
-            *(
-                round(float(share), 4) + 0.0
-                for share in (*shares, self._scorer.dependence.error(before - after) / self._total)
-            )
-        )
+        return round(1 - float(np.square(self._left(fit)).sum()) / self._total, 4) + 0.0
 
     @cached_property
     def _total(self) -> float:
-        return float(self._errors(self._scorer.empty).sum()) or 1.0
+        return float(np.square(self._unexplained(self._scorer.empty)).sum()) or 1.0
 
-    def _errors(self, fit: Fit) -> np.ndarray:
-        """Each row's squared error, by its granules and then by the curves fitted to the other folds."""
-        left, folds = self._unexplained(fit), self._scorer.dependence.folds
-        values, _ = curves(self._scorer.sample, sorted(fit.features))
-        values -= values.mean(axis=0)
-        members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-        parts = [values[rows] for rows in members]
-        grams = np.array([part.T @ part for part in parts])
-        moments = np.array([part.T @ left[rows] for part, rows in zip(parts, members, strict=True)])
-        others = grams.sum(axis=0) - grams + RIDGE * np.eye(values.shape[1])
-        effects, errors = np.linalg.solve(others, moments.sum(axis=0) - moments), np.empty(len(left))
-        for part, rows, effect in zip(parts, members, effects, strict=True):
-            errors[rows] = ((left[rows] - part @ effect) ** 2).sum(axis=1)
-        return errors
+    def _left(self, fit: Fit) -> np.ndarray:
+        """By row and target: what is left after the granules, and the effects that the other folds show."""
+        key = frozenset(fit.terms), fit.back_off
+        if key not in self._by_all:
+            features, folds = sorted(fit.features), self._scorer.dependence.folds
+            left = held_out_residuals(curves(self._scorer.sample, features)[0], self._unexplained(fit), folds)
+            left = less_effects(map(self.codes, features), left, folds)
+            if len(self._by_all) >= _REMEMBERED:
+                del self._by_all[next(iter(self._by_all))]
+            self._by_all[key] = left
+        return self._by_all[key]
 
     def _unexplained(self, fit: Fit) -> np.ndarray:
-        key = fit.granular().terms, fit.back_off
-        if key not in self._left:
-            self._left[key] = self._targets - self._scorer.predictions(fit, self._class_means)
-        return self._left[key]
+        key = frozenset(fit.granular().terms), fit.back_off
+        if key not in self._by_granules:
+            self._by_granules[key] = self._targets - self._scorer.predictions(fit, self._bounds, self._means)
+        return self._by_granules[key]

@@ -1,24 +1,34 @@
 """A whole reduct: the features of its granules, and then those that go with what they leave unexplained."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
+from stream_fs.methods.predictive.prices import CLEAR
 from stream_fs.methods.predictive.scoring import Fit
 from stream_fs.methods.predictive.search import TWINS, Search
+from stream_fs.methods.predictive.subsets import by_size
 
 #: After the first step, only this many of the features stay in the race, and only those this near their bar.
 SHORTLIST, NEARLY = 24, 1.0
+#: A cheaper subset predicts about as well if it keeps this share of the skill, give or take its error.
+ABOUT_AS_WELL = 0.98
 
 
 def fresh(search: Search) -> Fit:
     """Sought from nothing but the kept features."""
-    return _finished(search, search.grow(), range(search.width), search.tolerance)
+    fit = _sought(search, range(search.width))
+    if search.wishes.costs is not None:
+        fit = _cheapest(search, fit, search.wishes.costs)
+    most = search.wishes.most_features
+    return (
+        fit if len(fit.terms) <= most else next(one for one in by_size(search, fit) if len(one.terms) >= most)
+    )
 
 
 def pruned(search: Search, fit: Fit) -> Fit:
     """Those of the features that a search would still keep."""
-    return _finished(search, search.prune(fit.granular()), fit.features, search.tolerance / 2)
+    return _finished(search, search.prune(fit.granular()), fit.features, search.wishes.tolerance / 2)
 
 
 def retuned(search: Search, fit: Fit) -> Fit:
@@ -30,14 +40,43 @@ def retuned(search: Search, fit: Fit) -> Fit:
     return search.scorer.resmooth(tuned).with_additive(additive)
 
 
-def _finished(search: Search, fit: Fit, candidates: Iterable[int], tolerance: float) -> Fit:
+def _sought(search: Search, candidates: Sequence[int]) -> Fit:
+    return _finished(search, search.grow(candidates), candidates, search.wishes.tolerance)
+
+
+def _cheapest(search: Search, best: Fit, costs: np.ndarray) -> Fit:
+    """Searches again without each feature, the dearest first, among the others and cheaper columns."""
+    fit, tried = best, {*search.wishes.keep}
+    while dear := [
+        feature for feature in fit.features if feature not in tried and costs[feature] > costs.min()
+    ]:
+        tried.add(leaving := max(dear, key=costs.__getitem__))
+        other = _sought(
+            search, sorted({*fit.features, *np.flatnonzero(costs < costs[leaving]).tolist()} - {leaving})
+        )
+        skill = search.additive.skill(other, best)
+        is_as_good = skill.features + skill.error >= ABOUT_AS_WELL * skill.previous
+        fit = other if is_as_good and costs[other.features].sum() < costs[fit.features].sum() else fit
+    return fit
+
+
+def _finished(search: Search, fit: Fit, candidates: Sequence[int], tolerance: float) -> Fit:
     if tolerance:
         return search.trim(fit, tolerance)
-    residuals, unexplained = None, search.additive.unexplained_share(fit)
+    while (longer := _with_curves(search, fit, candidates)) is not fit:
+        # Those that dropped out of the race may have come up since, if it ran long.
+        fit, ran_long = longer, len(longer.terms) - len(fit.terms) > SHORTLIST // 3
+        if not ran_long:
+            break
+    return _with_codes(search, fit, candidates)
+
+
+def _with_curves(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
+    residuals = None
     while free := [feature for feature in candidates if _is_new(search, fit, feature)]:
         residuals = residuals or search.additive.residuals(fit)
         scores = residuals.scores(free)
-        margins = scores - search.prices.bars(free, unexplained)
+        margins = scores - search.prices.bars(free, search.additive.unexplained_share(fit))
         if margins.max() <= 0:
             break
         winner = free[np.where(margins > 0, scores, -np.inf).argmax()]
@@ -45,6 +84,18 @@ def _finished(search: Search, fit: Fit, candidates: Iterable[int], tolerance: fl
         fit = fit.with_additive([winner])
         leading = np.argsort(-margins, kind="stable")[:SHORTLIST]
         candidates = [free[place] for place in leading if margins[place] > -NEARLY]
+    return fit
+
+
+def _with_codes(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
+    candidates = [feature for feature in candidates if search.additive.codes(feature) is not None]
+    while free := [feature for feature in candidates if _is_new(search, fit, feature)]:
+        scores = search.additive.agreements(fit, free)
+        margins = scores - np.maximum(search.prices.bars(free, search.additive.unexplained_share(fit)), CLEAR)
+        if margins.max() <= 0:
+            break
+        fit = fit.with_additive([free[margins.argmax()]])
+        candidates = [feature for feature, margin in zip(free, margins, strict=True) if margin > -NEARLY]
     return fit
 
 

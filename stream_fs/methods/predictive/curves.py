@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_fs.compiled import kernel
+from stream_fs.methods.predictive.dependence import FOLDS
 from stream_fs.methods.predictive.sample import STEPS, Sample
 
 #: A number's effect is a polynomial of this degree in its level: enough for a bend, or a peak and a dip.
@@ -12,9 +13,13 @@ DEGREE = 3
 #: The commonest categories each have an effect of their own, and the rest share one.
 CATEGORIES = 8
 #: Further classes share a target with an earlier one.
-TARGETS = 12
+TARGETS = 32
+#: A class with fewer rows can show no effect, and would only dilute those of the others.
+FEWEST_FLAGGED = 6
 #: This share of a numeric label is cut back at each end, so that a few rows do not decide all.
 TAIL = 0.005
+#: Each curve's effect is drawn towards none, as if by this many rows that show none.
+RIDGE = 5.0
 
 
 def curves(sample: Sample, features: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -54,11 +59,28 @@ def _curves(
     return values, starts
 
 
+def held_out_residuals(values: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """What least squares on `values` leaves of the targets in each fold, when it is fitted to the others."""
+    values = values - values.mean(axis=0)
+    members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
+    parts = [values[rows] for rows in members]
+    grams = np.array([part.T @ part for part in parts])
+    moments = np.array([part.T @ targets[rows] for part, rows in zip(parts, members, strict=True)])
+    others = grams.sum(axis=0) - grams + RIDGE * np.eye(values.shape[1])
+    effects, left = np.linalg.solve(others, moments.sum(axis=0) - moments), targets.copy()
+    for part, rows, effect in zip(parts, members, effects, strict=True):
+        left[rows] -= part @ effect
+    return left
+
+
 def targets(sample: Sample, quantities: np.ndarray | None) -> np.ndarray:
     """What is to be predicted, by row and column: the quantity itself, or a flag for each class."""
     if quantities is None:
-        flags = np.eye(min(sample.labels, TARGETS))[sample.classes % TARGETS]
-        return flags[:, :1].copy() if sample.labels == 2 else flags
+        counts = np.diff(sample.bounds)
+        common = np.argsort(-counts, kind="stable")[: max(np.count_nonzero(counts >= FEWEST_FLAGGED), 1)]
+        target_of = np.zeros((sample.labels, min(len(common), TARGETS)))
+        target_of[common, np.arange(len(common)) % TARGETS] = 1
+        return target_of[:, : 1 if sample.labels == 2 else None][sample.classes]
     finite = quantities[np.isfinite(quantities)]
     low, high = np.quantile(finite / 2, [TAIL, 1 - TAIL], method="nearest") if len(finite) else (0, 0)
     return ((np.clip(quantities / 2, low, high) - low) / ((high - low) or 1))[:, None]

@@ -40,6 +40,10 @@ class Dependence:
     #: The features by which the entities were told apart, if they were not declared.
     fingerprint: tuple[int, ...] = ()
 
+    @property
+    def blurred(self) -> tuple[int, ...]:
+        return self.clocks + self.fingerprint
+
     def blur(self, levels: np.ndarray) -> None:
         """Takes out of the levels what only tells rows apart: all of a clock, and a fingerprint's jitter."""
         levels[list(self.clocks)] = 1

@@ -1,92 +1,128 @@
-"""What an update says of a reduct: each feature's importance, its stand-ins, and possible leaks."""
+"""What an update says of a reduct: each feature's worth and stand-ins, and a report's ranking and curve."""
 
-from math import log
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from stream_fs.methods.predictive.granules import NAT
-from stream_fs.methods.predictive.scoring import ADDITIVE, BACK_OFFS, NOTHING, REACHES, Fit
+from stream_fs.methods.predictive.leaks import leaks
+from stream_fs.methods.predictive.prices import ERRORS
+from stream_fs.methods.predictive.scoring import ADDITIVE, NOTHING, Fit, Term
 from stream_fs.methods.predictive.search import RELATED, TWINS, Search
+from stream_fs.methods.predictive.subsets import by_size
 from stream_fs.methods.protocol import Explanation, shares
 from stream_fs.text import listed
 
 if TYPE_CHECKING:
     from stream_fs.table.table import Table
 
-#: A stand-in wins back this share of the loss that dropping the feature costs.
-STAND_IN_SHARE = 0.8
-#: A leak, alone, makes at most this share of the errors of always guessing the commonest label.
-LEAK_ERRORS = 0.06
+#: A stand-in wins back this share of the skill that dropping the feature costs, and loses no more than this.
+STAND_IN_SHARE, STAND_IN_LOSS = 0.8, 0.02
+#: A feature that the others can nearly cover for is still worth this share of what it does alone.
+ALONE = 0.1
 _MOST_TRIED = 6
 
 
-def explained(search: Search, fit: Fit, previous: Fit, why: str, table: Table) -> Explanation:
+class _Role(NamedTuple):
+    #: In nats.
+    worth: float
+    is_needed: bool
+    stand_ins: list[int]
+
+
+def explained(
+    search: Search, fit: Fit, previous: Fit, why: str, table: Table, *, report: bool
+) -> Explanation:
     sample, dependence = search.scorer.sample, search.scorer.dependence
     columns = sample.columns.tolist()
-    importance, stand_ins = _importance_and_stand_ins(search, fit)
-    fingerprint = listed([repr(table.names[columns[feature]]) for feature in sorted(dependence.fingerprint)])
+
+    def in_table(features: list[int]) -> tuple[int, ...]:
+        return tuple(columns[feature] for feature in features)
+
+    roles = {columns[term.feature]: _role(search, fit, term) for term in sorted(fit.terms)}
+    fingerprint = listed([repr(table.names[column]) for column in in_table(sorted(dependence.fingerprint))])
     entities = (
         f"rows that are alike in {fingerprint} count as one entity; to say whose each row is, set group"
     )
-    return Explanation(
+    nothing = f"in {sample.rows:,} rows, no feature or small group that was tried did better than chance"
+    explanation = Explanation(
         measure={"log_loss": search.scorer.measure(fit.features)},
-        importance={columns[feature]: share for feature, share in importance.items()},
-        why=why if fit.terms else f"no feature predicts the label better than chance in {sample.rows:,} rows",
-        stand_ins={
-            columns[feature]: tuple(columns[other] for other in others)
-            for feature, others in sorted(stand_ins.items())
-        },
-        leaks=tuple(columns[feature] for feature in _leaks(search, fit)),
+        importance=shares({column: role.worth for column, role in roles.items()}),
+        why=why if fit.terms else nothing,
+        stand_ins={column: in_table(role.stand_ins) for column, role in roles.items() if role.stand_ins},
+        leaks=in_table(leaks(search, fit)),
         probes=sample.rows if sample.rows < table.labelled else None,
         skill=search.additive.skill(fit, previous),
-        clocks=tuple(columns[feature] for feature in dependence.clocks if feature not in fit.features),
+        clocks=in_table([feature for feature in dependence.clocks if feature not in fit.features]),
         notes=(entities,) if dependence.fingerprint else (),
+    )
+    if not report:
+        return explanation
+    curve = [(sorted(subset.features), search.additive.share(subset)) for subset in by_size(search, fit)]
+    return replace(
+        explanation,
+        ranking=[(columns[feature], score) for feature, score in _ranking(search, fit, curve)],
+        curve=[(in_table(features), skill) for features, skill in curve],
+        firm=tuple(column for column, role in roles.items() if role.is_needed and not role.stand_ins),
     )
 
 
-def _importance_and_stand_ins(search: Search, fit: Fit) -> tuple[dict[int, float], dict[int, list[int]]]:
-    scorer, chosen = search.scorer, fit.features
-    weights, stand_ins = {}, {}
-    for term in fit.terms:
-        likeness = search.likeness.to(term.feature)
-        alike = np.argsort(np.negative(likeness), kind="stable")[:_MOST_TRIED].tolist()
-        # Granules cannot tell what replaces an additive feature, so only its twins are offered.
-        additive = term.reach == ADDITIVE
-        others = [
-            feature
-            for feature in alike
-            if likeness[feature] > (TWINS if additive else RELATED) and feature not in chosen
-        ]
-        base = [other for other in fit.terms if other != term]
-        swaps = [scorer.term(feature, *term[1:]) for feature in others]
-        without, *swapped = scorer.extend(base, [NOTHING, *swaps], fit.back_off)
-        # A feature that the others can nearly cover for still has a share, by what it does alone.
-        alone = (
-            scorer.empty.loss
-            - scorer.fit([scorer.term(term.feature) if additive else term], fit.back_off).loss
+def _role(search: Search, fit: Fit, term: Term) -> _Role:
+    scorer, additive = search.scorer, term.reach == ADDITIVE
+    likeness = search.likeness.to(term.feature)
+    alike = np.argsort(np.negative(likeness), kind="stable")[:_MOST_TRIED].tolist()
+    relatives = [feature for feature in alike if likeness[feature] > RELATED and feature not in fit.features]
+    base, swaps = (
+        tuple(other for other in fit.terms if other != term),
+        [scorer.term(f, *term[1:]) for f in relatives],
+    )
+    if additive:
+        without, *swapped = (
+            fit._replace(terms=terms) for terms in [base, *((*base, swap) for swap in swaps)]
         )
-        cost = max(without.loss - fit.loss, 0)
-        weights[term.feature] = max(cost, 0.1 * alone / len(chosen), 1e-3)
-        ceiling = fit.loss + (1 - STAND_IN_SHARE) * cost + search.prices.base
-        if able := sorted(
-            (other for other in swapped if other.loss <= ceiling), key=lambda other: other.loss
-        ):
-            stand_ins[term.feature] = [other.terms[-1].feature for other in able]
-    return shares(weights), stand_ins
-
-
-def _leaks(search: Search, fit: Fit) -> list[int]:
-    scorer, relevance = search.scorer, search.prices.relevance
-    guessing = scorer.sample.rows - np.diff(scorer.sample.bounds).max()
-
-    def errors(features: list[int], reach: int) -> list[int]:
-        fits = scorer.extend((), [scorer.term(feature, reach) for feature in features], BACK_OFFS[0])
-        return [int((alone.losses > NAT * log(2)).sum()) for alone in fits]
-
-    strongest = {*fit.features, *np.argsort(-relevance, kind="stable")[:_MOST_TRIED].tolist()}
-    suspects = sorted(feature for feature in strongest if relevance[feature] > 4)
-    fewest = map(min, errors(suspects, REACHES[0]), errors(suspects, REACHES[2]), strict=True)
-    return [
-        feature for feature, count in zip(suspects, fewest, strict=True) if count <= LEAK_ERRORS * guessing
+        skill = search.additive.skill(fit, without)
+        cost, error = np.array([skill.features - skill.previous, skill.error]) * scorer.empty.loss
+    else:
+        without, *swapped = scorer.extend(base, [NOTHING, *swaps], fit.back_off)
+        cost, error = scorer.gain(without, fit)
+        ceiling = fit.loss + (1 - STAND_IN_SHARE) * max(cost, 0) + search.prices.base
+        swapped = [other for other in swapped if other.loss <= ceiling]
+    alone = (
+        scorer.empty.loss - scorer.fit([scorer.term(term.feature) if additive else term], fit.back_off).loss
+    )
+    able = [
+        other for other in swapped if _replaces(search, other, fit, without, likeness[other.features[-1]])
     ]
+    stand_ins = [other.features[-1] for other in sorted(able, key=search.additive.share, reverse=True)]
+    return _Role(max(cost, ALONE * alone / len(fit.terms), 1e-3), cost > ERRORS * error, stand_ins)
+
+
+def _replaces(search: Search, swapped: Fit, fit: Fit, without: Fit, likeness: float) -> bool:
+    """Where the feature adds no skill that could be won back, only a twin can be said to replace it."""
+    skill, share = search.additive.skill(swapped, fit), search.additive.share
+    lost, at_stake = skill.previous - skill.features, skill.previous - share(without)
+    if likeness >= TWINS:
+        return lost <= STAND_IN_LOSS + skill.error
+    return at_stake > skill.error and lost <= min(
+        (1 - STAND_IN_SHARE) * at_stake, STAND_IN_LOSS + skill.error
+    )
+
+
+def _ranking(search: Search, fit: Fit, curve: list[tuple[list[int], float]]) -> list[tuple[int, float]]:
+    """The reduct's features score 1, plus the skill that is still missing when each joins the curve for good.
+
+    The other columns score below 1, by how clearly each goes with the label alone.
+    """
+    scores: dict[int, float] = {}
+    staying, missing = set(fit.features), 0.0
+    for features, skill in reversed([([], 0.0), *curve[:-1]] if curve else []):
+        missing = max(missing, curve[-1][1] - skill)
+        scores |= dict.fromkeys(sorted(staying - {*features}, reverse=True), 1 + missing)
+        staying &= {*features}
+    relevance, passed_over = search.prices.relevance, {*scores, *search.scorer.dependence.clocks}
+    others = [
+        feature for feature in np.argsort(-relevance, kind="stable").tolist() if feature not in passed_over
+    ]
+    clearly = relevance.clip(0) / (1 + relevance.clip(0))
+    ranking = [*reversed(scores.items()), *((feature, clearly[feature]) for feature in others)]
+    return [(feature, round(float(score), 4)) for feature, score in ranking]

@@ -10,13 +10,13 @@ from stream_fs.compiled import usable_cores
 from stream_fs.messages.settings import Settings
 from stream_fs.methods.predictive import blas, explanation, upkeep
 from stream_fs.methods.predictive.additive import Additive
-from stream_fs.methods.predictive.curves import targets
 from stream_fs.methods.predictive.dependence import Dependence, dependence_of
+from stream_fs.methods.predictive.faint import faint_features
 from stream_fs.methods.predictive.granules import NAT
 from stream_fs.methods.predictive.history import History
 from stream_fs.methods.predictive.sample import draw, evidence, glimpse
 from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, Fit, Scorer
-from stream_fs.methods.predictive.search import Search
+from stream_fs.methods.predictive.search import Search, Wishes
 from stream_fs.methods.predictive.signs import CERTAIN
 from stream_fs.methods.predictive.upkeep import Cause
 from stream_fs.methods.protocol import Explanation, Method, Reduct, shares
@@ -43,6 +43,8 @@ class State(Struct):
 
     #: The held features: column, reach, and whether a missing cell matches any.
     terms: list[tuple[int, int, int]] = []
+    #: Those of the columns whose effect only many more rows show than a sample has.
+    faint: list[int] = []
     back_off: float = FIRST_BACK_OFF
     #: The columns to choose from at the last check.
     columns: list[int] = []
@@ -103,16 +105,24 @@ class Predictive(Method):
         state, table = self._state, self.table
         # Looking for dependence is half the cost. Where there was none, it waits for a cause or its turn.
         assumes = state.independent and not thorough and state.checks % CHECKS[1] > 0
-        search = self._search(reduct, thorough, independent=assumes)
-        previous = self._fit(search.scorer, reduct)
-        cause = self._cause(search, previous, thorough, disturbed)
+        core = tuple(column for column in reduct if column not in state.faint)
+        search = self._search(core, thorough, independent=assumes)
+        fit = self._fit(search.scorer, core)
+        cause = self._cause(search, fit, thorough, disturbed)
         if cause and assumes:
-            search = self._search(reduct, thorough)
-            previous = self._fit(search.scorer, reduct)
-        fit = upkeep.reselect(search, previous, cause) if cause else previous
-        dependence = search.scorer.dependence
-        state.independent = not (dependence.units or dependence.clocks or search.scorer.sample.made_up)
+            search = self._search(core, thorough)
+            fit = self._fit(search.scorer, core)
         columns = search.scorer.sample.columns.tolist()
+        faint = [columns.index(column) for column in state.faint if column in reduct]
+        previous = fit.with_additive(faint)
+        if cause:
+            fit = upkeep.reselect(search, fit, cause)
+        if cause or thorough or (faint and not assumes):
+            faint = faint_features(table, search, fit, faint)[
+                : max(search.wishes.most_features - len(fit.terms), 0)
+            ]
+        fit, state.faint = fit.with_additive(faint), [columns[feature] for feature in faint]
+        state.independent = search.scorer.is_plain
         state.terms = [(columns[term.feature], term.reach, term.lenient) for term in fit.terms]
         state.back_off, state.columns = fit.back_off, columns
         state.glimpsed_loss = self._glimpse()[0]
@@ -123,8 +133,8 @@ class Predictive(Method):
         if not thorough:
             state.checks += 1
             state.check_at = table.changed + max(table.labelled // CHECKS[table.is_sliding], 1)
-        if cause and (disturbed or held != reduct):
-            self._why = cause.value[1].format(rows=f"{table.labelled:,}")
+        if disturbed or held != reduct:
+            self._why = (cause or Cause.FAINT).words.format(rows=f"{table.labelled:,}")
         if thorough or self._why:
             self._found = Finding(search, fit, previous if held != reduct else fit, table.changed)
 
@@ -166,9 +176,9 @@ class Predictive(Method):
         """The mean loss of the held features on a few rows, and its standard error."""
         held = self._held()
         sample = glimpse(self.table, GLIMPSE_ROWS, np.array(held or (0,)))
-        fit = self._fit(Scorer(sample, Dependence(sample.rows), self.settings.radius), held)
-        mean, losses = fit.loss / sample.rows, fit.losses.astype(np.int64)
-        return mean, (max(int(losses @ losses) / NAT**2 / sample.rows - mean**2, 0) / sample.rows) ** 0.5
+        scorer = Scorer(sample, Dependence(sample.rows), self.settings.radius)
+        fit = self._fit(scorer, held)
+        return fit.loss / sample.rows, scorer.dependence.error(fit.losses) / NAT / sample.rows
 
     def measure(self, features: Reduct) -> dict[str, float]:
         if np.count_nonzero(self.table.class_counts) < 2 or not self.table.names:
@@ -183,10 +193,10 @@ class Predictive(Method):
             return Explanation(self.measure(reduct), shares(dict.fromkeys(reduct, 1.0)), why)
         found, self._found = self._found, None
         if found and found.moment == self.table.changed and (thorough or self._why):
-            return explanation.explained(*found[:3], self._why, self.table)
+            return explanation.explained(*found[:3], self._why, self.table, report=thorough)
         search = self._search(reduct, thorough)
         fit = self._fit(search.scorer, reduct)
-        return explanation.explained(search, fit, fit, "", self.table)
+        return explanation.explained(search, fit, fit, "", self.table, report=thorough)
 
     def state(self) -> dict[str, Any]:
         return msgspec.to_builtins(self._state) | {"history": self._history.state()}
@@ -216,13 +226,24 @@ class Predictive(Method):
         return Scorer(sample, dependence, self.settings.radius, usable_cores() if thorough else 1)
 
     def _search(self, reduct: Reduct, thorough: bool, *, independent: bool = False) -> Search:
-        scorer, tolerance = self._scorer(thorough, independent=independent), self.settings.tolerance or 0.0
-        sample = scorer.sample
-        additive = Additive(scorer, targets(sample, self.table.quantities(sample.slots)))
-        keep, held = (sample.columns.searchsorted(columns).tolist() for columns in (self.table.keep, reduct))
+        scorer, settings = self._scorer(thorough, independent=independent), self.settings
+        columns = scorer.sample.columns
+        keep, held = (columns.searchsorted(chosen).tolist() for chosen in (self.table.keep, reduct))
+        costs = (
+            [settings.costs.get(self.table.names[column], 1.0) for column in columns]
+            if settings.costs
+            else None
+        )
+        wishes = Wishes(
+            keep,
+            settings.tolerance or 0.0,
+            settings.max_features or len(columns),
+            np.array(costs) if costs else None,
+        )
+        additive = Additive(scorer, self.table.quantities(scorer.sample.slots))
         if thorough:
-            return Search(scorer, additive, keep, tolerance)
-        return Search(scorer, additive, keep, tolerance, held, self._state.checks)
+            return Search(scorer, additive, wishes)
+        return Search(scorer, additive, wishes, held, self._state.checks)
 
     def _fit(self, scorer: Scorer, reduct: Reduct) -> Fit:
         """The reduct under the rules that its features were last held by."""

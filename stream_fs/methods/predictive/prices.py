@@ -28,6 +28,10 @@ LIKELY_ROWS = 2000
 ERRORS = 2
 #: Dependent rows prove less. Of the features that they lead us to trust, this share may be noise.
 FALSE_DISCOVERIES = 0.01
+#: Where signal is diffuse, a column is doubted as much as others look like noise: this many make it cheap.
+FEW_NOISE_COLUMNS = 18
+#: Half of all noise columns score below this.
+USUAL_NOISE = 0.3
 
 
 class Prices:
@@ -49,11 +53,13 @@ class Prices:
                 self.diffuse |= bool(relevance.max() > _bar(RELAXED_ALARM / width))
                 self.diffuse |= score_together(sample, relevance, np.arange(width)) > _bar(RELAXED_ALARM)
         self.many_causes = self.diffuse or trusted.sum() > FEW_CAUSES + FEW_CAUSES_SHARE * width
-        self.trusted = trusted | (self.diffuse & (relevance > 1))
-        self._tolls = (~self.trusted * (1.0 if self.diffuse else log(width) + ERRORS)).tolist()
         self._likely = HINT if dependent else CLEAR
         if self.many_causes:
             self._likely = LIKELY * min(rows / LIKELY_ROWS, 1)
+        if self.diffuse:
+            self._bar = min(self._bar, _diffuse_bar(relevance))
+        self.trusted = trusted | (relevance > self._bar)
+        self._tolls = (~self.trusted * (log(width) + ERRORS)).tolist()
 
     def quotes(self, features: list[int]) -> list[float]:
         """Each feature's price in granules, in nats, before its gain's spread is known."""
@@ -64,18 +70,29 @@ class Prices:
         entering = [feature for feature in after.features if feature not in before.features]
         price = sum(self.quotes(after.features)) - sum(self.quotes(before.features))
         profit = before.loss - after.loss - price
-        if self.diffuse or self.trusted[entering].all():
+        if self.trusted[entering].all():
             return profit
         return profit - ERRORS * self._scorer.gain(before, after)[1]
 
+    def are_silent(self, features: list[int]) -> bool:
+        """Whether none goes with the label on its own. Dependent rows need only hint that one does."""
+        if self._scorer.dependence.units:
+            return bool((self.relevance[features] < HINT).all())
+        return not self.trusted[features].any()
+
     def bars(self, features: list[int], unexplained: float) -> np.ndarray:
-        """The score that each feature's additive effect needs, with that share of the label unexplained."""
+        """The score that each additive effect needs, with that share of the label unexplained."""
         worthwhile = (MIN_ADDITIVE_SHARE * self._scorer.sample.rows / unexplained) ** 0.5
-        return np.maximum(np.where(self.trusted[features], self._likely, self._bar), worthwhile)
+        return np.maximum(np.where(self.trusted[features], 0, self._bar), max(self._likely, worthwhile))
 
 
 def _bar(chance: float) -> float:
     return NormalDist().inv_cdf(1 - chance)
+
+
+def _diffuse_bar(scores: np.ndarray) -> float:
+    noise_columns = 2 * np.count_nonzero(scores < USUAL_NOISE) + 1
+    return _bar(min((FEW_NOISE_COLUMNS / noise_columns) ** 4, 0.5))
 
 
 def _discovery_bar(scores: np.ndarray) -> float:

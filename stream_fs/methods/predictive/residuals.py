@@ -18,8 +18,8 @@ from stream_fs.methods.predictive.sample import Sample
 REDUNDANT = 1e-6
 #: A sudden jump shows in a contrast of every round, so errors are also taken over this many stretches.
 STRETCHES = 200
-# The curves of this many features are held at a time.
-_CHUNK = 64
+# The curves of this many cells are held at a time.
+_CHUNK_CELLS = 2**18
 
 
 class Residuals:
@@ -51,12 +51,9 @@ class Residuals:
 
     def scores(self, features: Sequence[int]) -> np.ndarray:
         """For each feature's curves, in standard deviations of chance."""
-        chunks = (features[first : first + _CHUNK] for first in range(0, len(features), _CHUNK))
+        step = max(_CHUNK_CELLS // self._sample.rows, 1)
+        chunks = (features[first : first + step] for first in range(0, len(features), step))
         return np.concatenate([self._scores(*curves(self._sample, chunk)) for chunk in chunks])
-
-    def score(self, values: np.ndarray) -> float:
-        """For any columns of numbers, together."""
-        return float(self._scores(values, np.array([0, values.shape[1]]))[0])
 
     def _scores(self, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """An effect must show under every pairing, in any of its views."""

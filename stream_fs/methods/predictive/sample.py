@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 #: Numbers are compared in this many steps of the scale.
 STEPS = 100
 #: A rare label gives the sample this many rows, if it has them, whatever its share.
-RARE_LABEL_ROWS = 128
+RARE_LABEL_ROWS = 1024
 #: A label with this share of the rows gives fewer than its share, as more of them would teach little.
 DOMINANT = 0.9
 #: Of rows that are copies of each other, one in this many is kept.
 COPIES = 16
+#: The heaviest rows, past this share of all weight, count alike. Else one outlier would leave no others.
+CERTAIN_WEIGHT = 0.9
 
 
 class Sample(NamedTuple):
@@ -51,14 +53,26 @@ class Sample(NamedTuple):
 
 
 def evidence(table: Table) -> np.ndarray:
-    """The slots to learn from: the labelled ones, or their newer half while the window slides."""
-    slots = np.flatnonzero(table.label_codes >= 0)
+    """The labelled slots to learn from, by their weight. While the window slides, their newer half."""
+    slots = _by_weight(table, np.flatnonzero(table.label_codes >= 0))
     if not table.is_sliding:
         return slots
     times = table.times(slots)
     newer = slots[times >= np.partition(times, len(slots) // 2)[len(slots) // 2]]
     labels = table.label_codes[newer]
     return newer if labels.min() < labels.max() else slots
+
+
+def _by_weight(table: Table, slots: np.ndarray) -> np.ndarray:
+    """Keeps each row with a chance in proportion to its weight: about as many as they are worth."""
+    weights = table.weights(slots)
+    if weights is None or not weights.any():
+        return slots
+    ordered = np.sort(weights / weights.max())
+    certain = ordered[ordered.cumsum().searchsorted(CERTAIN_WEIGHT * ordered.sum())] * weights.max()
+    # The hash's own high bits decide the sample, so they are stirred first.
+    draws = (table.row_hashes[slots] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(11)) / 2**53
+    return slots[draws * certain < weights]
 
 
 def draw(
@@ -75,6 +89,8 @@ def draw(
         chosen = np.flatnonzero(hashes >> np.uint64(32) < (shares * 2**32).astype(np.uint64)[labels])
         drawn, labels, hashes = slots[chosen], labels[chosen], hashes[chosen]
     drawn = drawn[np.argsort(labels.astype(np.uint64) << np.uint64(48) | hashes & np.uint64(2**48 - 1))]
+    if (quantities := table.quantities(drawn)) is not None:
+        drawn = drawn[np.argsort(quantities, kind="stable")]
     real = drawn if all_real else drawn[~interpolated(table, drawn, slots, columns)]
     drawn, made_up = real, len(drawn) - len(real)
     grid = table.grid(drawn)

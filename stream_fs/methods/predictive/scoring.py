@@ -79,6 +79,11 @@ class Scorer:
     def empty(self) -> Fit:
         return self.fit((), FIRST_BACK_OFF)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are all real and independent, and have no clock."""
+        return not (self.dependence.units or self.dependence.clocks or self.sample.made_up)
+
     def term(self, feature: int, reach: int = FIRST_REACH, lenient: int = 0) -> Term:
         """The feature's term with that rule, as far as its type and the radius allow."""
         if reach == ADDITIVE:
@@ -136,12 +141,10 @@ class Scorer:
             for extra, weight, row, summed in zip(extras, back_offs, losses, sums.tolist(), strict=True)
         ]
 
-    def predictions(self, fit: Fit, values: np.ndarray) -> np.ndarray:
-        """What each row's granules expect of `values`, which go by label and column."""
+    def predictions(self, fit: Fit, bounds: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What each row's granules expect of `values`, which go by run of rows and by column."""
         sample, terms = self.sample, np.array(fit.granular().terms, np.int64).reshape(-1, 3)
-        return predict(
-            sample.levels, sample.sizes, sample.bounds, *self._voters[:3], terms, fit.back_off, values
-        )
+        return predict(sample.levels, sample.sizes, bounds, *self._voters[:3], terms, fit.back_off, values)
 
     def gain(self, before: Fit, after: Fit) -> tuple[float, float]:
         """The fall in loss from one fit to another, and its paired standard error, in nats."""

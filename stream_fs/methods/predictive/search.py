@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.methods.predictive.additive import Additive
-from stream_fs.methods.predictive.pairs import promising_pairs
+from stream_fs.methods.predictive.interactions import promising_groups
 from stream_fs.methods.predictive.prices import ERRORS, Prices
 from stream_fs.methods.predictive.relevance import Likeness
 from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, FIRST_REACH, NOTHING, Fit, Scorer, best
@@ -24,6 +24,8 @@ CONFIRMED = 0.7
 # The most pairs that a look-ahead tries in a stream's check, where the next one goes on from there,
 # and in a report.
 _PAIRS, _REPORT_PAIRS = 125_000, 8_000_000
+# The most columns among which it tries every three.
+_TRIPLE_WIDTH, _REPORT_TRIPLE_WIDTH = 64, 128
 
 
 class Weighing(NamedTuple):
@@ -34,6 +36,15 @@ class Weighing(NamedTuple):
     rival: Fit
 
 
+class Wishes(NamedTuple):
+    """What the user asks of a reduct, with features as the sample counts them."""
+
+    keep: list[int]
+    tolerance: float
+    most_features: int
+    costs: np.ndarray | None
+
+
 class Search:
     """`turn` counts a stream's checks, which share out a wide table's pairs. It is None for a report."""
 
@@ -41,27 +52,27 @@ class Search:
         self,
         scorer: Scorer,
         additive: Additive,
-        keep: Sequence[int],
-        tolerance: float,
+        wishes: Wishes,
         held: Sequence[int] = (),
         turn: int | None = None,
     ) -> None:
-        self.scorer, self.additive = scorer, additive
-        self.keep, self.tolerance, self.turn = keep, tolerance, turn
+        self.scorer, self.additive, self.wishes, self.turn = scorer, additive, wishes, turn
         self.width = len(scorer.sample.columns)
         self.prices = Prices(scorer, additive.relevance(), list(held), final=turn is None)
         self.likeness = Likeness(scorer.sample)
 
-    def grow(self) -> Fit:
+    def grow(self, candidates: Sequence[int]) -> Fit:
         """From nothing but the kept features. The result is pruned."""
-        fit = leader = self.scorer.fit([self.scorer.term(feature) for feature in self.keep], FIRST_BACK_OFF)
+        fit = leader = self.scorer.fit(
+            [self.scorer.term(feature) for feature in self.wishes.keep], FIRST_BACK_OFF
+        )
         # Most steps try only a shortlist. All features are tried now and then, and before giving up.
         length = 10 + self.width // 25
-        shortlist = np.argsort(-self.prices.relevance, kind="stable")[:length].tolist()
+        shortlist = sorted(candidates, key=lambda feature: -self.prices.relevance[feature])[:length]
         debt, tried = 0.0, length
         while True:
             everything = tried >= self.width
-            ranked = self.rank(fit, range(self.width) if everything else shortlist)
+            ranked = self.rank(fit, candidates if everything else shortlist)
             tried = length + (0 if everything else tried)
             if everything:
                 shortlist = [other.terms[-1].feature for other in ranked[: length + 1]]
@@ -70,7 +81,7 @@ class Search:
                 if not everything and fit is leader:
                     tried = self.width
                     continue
-                if self._profit(fit, paired := self.add_pair(fit)) > debt:
+                if self._profit(fit, paired := self.add_group(fit, candidates)) > debt:
                     grown, tried = paired, self.width
             # One step may make a small loss, in case the next one makes up for it.
             debt -= self._profit(fit, grown)
@@ -105,11 +116,14 @@ class Search:
         finalists += self.scorer.extend(fit.terms, variants, fit.back_off)
         return self._tune_winner(fit, finalists)
 
-    def add_pair(self, fit: Fit, is_hopeful: Callable[[Fit], bool] = lambda _: True) -> Fit | None:
-        """The most profitable way to complete one of the pairs that the look-ahead found."""
+    def add_group(
+        self, fit: Fit, candidates: Sequence[int], is_hopeful: Callable[[Fit], bool] = lambda _: True
+    ) -> Fit | None:
+        """The most profitable way to complete one of the pairs or triples that the look-ahead found."""
         finalists = []
-        for pair in self._pairs:
-            if added := [feature for feature in pair if feature not in fit.features]:
+        for group in self._groups:
+            added = [feature for feature in group if feature not in fit.features]
+            if added and all(feature in candidates for feature in added):
                 other = self.scorer.fit((*fit.terms, *map(self.scorer.term, added)), fit.back_off)
                 if other.loss < fit.loss and is_hopeful(other):
                     finalists.append(self.scorer.settle(other, added[0]))
@@ -138,7 +152,7 @@ class Search:
             # Going with the label proves little for a feature that also goes with a chosen one.
             if not self.prices.many_causes and self.likeness.closest(feature, without.features)[1] > RELATED:
                 profit -= ERRORS * self.scorer.gain(rival, fit)[1]
-            if feature not in self.keep and (
+            if feature not in self.wishes.keep and (
                 rival is fit or profit < 0 or self._is_luck(without, fit, feature)
             ):
                 fit = self.scorer.resmooth(without)
@@ -152,7 +166,9 @@ class Search:
     def trim(self, fit: Fit, tolerance: float) -> Fit:
         """Drops the least useful features, giving up at most that share of the loss removed."""
         ceiling = fit.loss + tolerance * (self.scorer.empty.loss - fit.loss)
-        while tolerance and (free := [feature for feature in fit.features if feature not in self.keep]):
+        while tolerance and (
+            free := [feature for feature in fit.features if feature not in self.wishes.keep]
+        ):
             smaller = best([self._weigh(fit, feature).without for feature in free])
             if smaller.loss > ceiling:
                 break
@@ -160,9 +176,11 @@ class Search:
         return fit
 
     @cached_property
-    def _pairs(self) -> list[tuple[int, int]]:
-        span = min(self.width // 2, (_REPORT_PAIRS if self.turn is None else _PAIRS) // self.width)
-        return promising_pairs(self.scorer.sample, span * (self.turn or 0), span)
+    def _groups(self) -> list[tuple[int, ...]]:
+        report = self.turn is None
+        span = min(self.width // 2, (_REPORT_PAIRS if report else _PAIRS) // self.width)
+        triples = self.width <= (_REPORT_TRIPLE_WIDTH if report else _TRIPLE_WIDTH)
+        return promising_groups(self.scorer.sample, span * (self.turn or 0), span, triples=triples)
 
     def _profit(self, fit: Fit, grown: Fit | None) -> float:
         return self.prices.profit(fit, grown) if grown else -np.inf

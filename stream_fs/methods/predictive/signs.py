@@ -30,7 +30,9 @@ def need(search: Search, fit: Fit, term: Term) -> float:
 
 
 def can_gain(search: Search, fit: Fit) -> bool:
-    """Whether one more feature, or a pair, certainly helps."""
+    """Whether one more feature, or a small group, certainly helps."""
+    if len(fit.terms) >= search.wishes.most_features:
+        return False
 
     def is_gain(grown: Fit | None, errors: float = CERTAIN) -> bool:
         fall, error = search.scorer.gain(fit, grown or fit)
@@ -39,7 +41,9 @@ def can_gain(search: Search, fit: Fit) -> bool:
     # Tuning costs more than trying all features, so it waits for a gain that is halfway to certain.
     is_hopeful, granular = partial(is_gain, errors=CERTAIN / 2), fit.granular()
     hopeful = list(filter(is_hopeful, search.rank(granular, range(search.width))[:FINALISTS]))
-    if is_gain(search.add_one(granular, hopeful)) or is_gain(search.add_pair(granular, is_hopeful)):
+    if is_gain(search.add_one(granular, hopeful)) or is_gain(
+        search.add_group(granular, range(search.width), is_hopeful)
+    ):
         return True
     strong = sorted({*np.flatnonzero(search.prices.relevance > CERTAIN).tolist()} - {*fit.features})
     return bool(strong) and search.additive.residuals(fit).scores(strong).max() > ADDITIVE_GAIN

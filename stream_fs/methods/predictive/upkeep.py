@@ -10,7 +10,6 @@ import numpy as np
 
 from stream_fs.methods.predictive import completion
 from stream_fs.methods.predictive.history import History
-from stream_fs.methods.predictive.prices import HINT
 from stream_fs.methods.predictive.scoring import Fit
 from stream_fs.methods.predictive.search import Search
 from stream_fs.methods.predictive.signs import CERTAIN, can_gain, need
@@ -29,6 +28,10 @@ class Cause(Enum):
     GROWTH = 1, "selected again, now from {rows} labelled rows"
     DRIFT = 2, "the link between the features and the label has changed"
     GAIN = 3, "these features now predict clearly better"
+    FAINT = 0, "a faint effect, which takes many rows to show, has come or gone"
+
+    def __init__(self, margin: int, words: str) -> None:
+        self.margin, self.words = margin, words
 
 
 # What was chosen from fewer rows, or other columns, has no claim to stay unless it is proven again.
@@ -41,7 +44,7 @@ def check(search: Search, held: Fit, history: History) -> Cause | None:
     if history.relevance_has_moved(sample, search.prices.relevance):
         return Cause.DRIFT
     for term in held.terms:
-        if term.feature not in search.keep:
+        if term.feature not in search.wishes.keep:
             score = need(search, held, term)
             record = history.note(int(sample.columns[term.feature]), score)
             if record.has_collapsed(score):
@@ -59,17 +62,17 @@ def reselect(search: Search, held: Fit, cause: Cause) -> Fit:
     pruned = completion.pruned(search, tuned)
     leaving = [feature for feature in held.features if feature not in pruned.features]
     # Features that no longer go with the label need only be no help. Others must be a clear burden.
-    silent = not searches or search.prices.relevance[leaving].max(initial=0) < HINT
+    silent = not searches or search.prices.are_silent(leaving)
     rivals = [(held, 0), (tuned, 0)] if silent else [(tuned, 1)]
     drops = not leaving or cause in _UNSETTLED or any(_beats(search, pruned, *rival) for rival in rivals)
     held = pruned if drops else tuned
-    return challenger if challenger and _beats(search, challenger, held, cause.value[0]) else held
+    return challenger if challenger and _beats(search, challenger, held, cause.margin) else held
 
 
 def _beats(search: Search, fit: Fit, other: Fit, errors: float) -> bool:
     """The tolerance counts in favour of the smaller reduct."""
     skill, smaller = search.additive.skill(fit, other), np.sign(len(other.terms) - len(fit.terms))
-    allowance = smaller * search.tolerance * max(skill.features, skill.previous)
+    allowance = smaller * search.wishes.tolerance * max(skill.features, skill.previous)
     return bool(skill.features - skill.previous + allowance >= errors * skill.error)
 
 
@@ -77,7 +80,15 @@ def _with_held_substitutes(search: Search, challenger: Fit, held: Fit) -> Fit:
     for term in challenger.terms:
         leaving = [feature for feature in held.features if feature not in challenger.features]
         substitute, likeness = search.likeness.closest(term.feature, leaving)
-        if term.feature not in held.features and term.feature not in search.keep and likeness >= SUBSTITUTE:
+        is_dearer = (
+            search.wishes.costs is not None
+            and search.wishes.costs[substitute] > search.wishes.costs[term.feature]
+        )
+        if (
+            term.feature not in (*held.features, *search.wishes.keep)
+            and likeness >= SUBSTITUTE
+            and not is_dearer
+        ):
             terms = [other for other in challenger.terms if other.feature != term.feature]
             terms.append(search.scorer.term(substitute, *term[1:]))
             swapped = search.scorer.fit(terms, challenger.back_off)

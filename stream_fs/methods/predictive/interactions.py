@@ -1,8 +1,11 @@
-"""Looks ahead for two features that say something about the label only together, as in an XOR.
+"""Looks ahead for two or three features that say something about the label only together, as in an XOR.
 
 Each feature, and the label, is cut into four parts, which can be halved in three ways. A pair is
 promising when the parity of two such halves follows a half of the labels better than either alone.
+Three features are tried in the same way, by one half of each.
 """
+
+from math import log
 
 import numpy as np
 
@@ -10,15 +13,29 @@ from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import LINE, filled_line, load_line, ones, total
 from stream_fs.methods.predictive.sample import STEPS, Sample
 
+#: This many pairs go on to be tried in granules.
+MOST_PAIRS = 3
 
-def promising_pairs(sample: Sample, skip: int, span: int, count: int = 3) -> list[tuple[int, int]]:
-    """The best pairs that chance does not explain. Each feature meets `span` others, after `skip`."""
+
+def promising_groups(sample: Sample, skip: int, span: int, *, triples: bool) -> list[tuple[int, ...]]:
+    """The best pairs, and triple, beyond chance. In pairs a feature meets `span` others, after `skip`."""
     features = len(sample.columns)
-    strengths, partners = _best_partners(sample.levels, sample.numeric, sample.bounds, skip, span)
-    # The largest of n chi-squares with one degree of freedom is near 2 ln n.
-    chance = 2 * np.log(9 * features * span + 1) + 2
-    best = np.argsort(-strengths, kind="stable")[:count]
-    return [(int(first), int(partners[first])) for first in best if strengths[first] > chance]
+    halves, ways = _halves(sample.levels, sample.numeric, sample.bounds)
+    strengths, partners, triple, strength = _best_groups(
+        halves, ways, sample.numeric, sample.rows, skip, span, triples
+    )
+    best = np.argsort(-strengths, kind="stable")[:MOST_PAIRS]
+    pairs = [
+        (int(first), int(partners[first]))
+        for first in best
+        if strengths[first] > _chance(9 * features * span)
+    ]
+    return [*pairs, *[triple] * (strength > _chance(features**3))]
+
+
+def _chance(tries: int) -> float:
+    """The largest of n chi-squares with one degree of freedom is near 2 ln n."""
+    return 2 * log(tries + 1) + 2
 
 
 @inner
@@ -46,13 +63,11 @@ def _chi_square(
 
 
 @kernel
-def _best_partners(
-    levels: np.ndarray, numeric: np.ndarray, bounds: np.ndarray, skip: int, span: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _halves(levels: np.ndarray, numeric: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Three bitmaps for each feature and the label, an empty one and a spare; and how many of each differ."""
     features, rows = levels.shape
     width = (rows + 64 * LINE - 1) // (64 * LINE) * LINE
-    # Three halves for each feature, three for the label, and an empty one.
-    halves = np.zeros((3 * features + 4) * width, np.uint64)
+    halves = np.zeros((3 * features + 5) * width, np.uint64)
     labels = np.empty(rows, np.int16)
     for label in range(len(bounds) - 1):
         for row in range(bounds[label], bounds[label + 1]):
@@ -74,7 +89,17 @@ def _best_partners(
                 halves[(3 * feature + way) * width + word] = half
             lows, highs = lows | low, highs | high
         ways[feature] = 3 if lows and highs else 1 + (highs != 0)
+    return halves, ways
 
+
+@kernel
+def _best_groups(
+    halves: np.ndarray, ways: np.ndarray, numeric: np.ndarray, rows: int, skip: int, span: int, triples: bool
+) -> tuple[np.ndarray, np.ndarray, tuple[int, int, int], float]:
+    """Each feature's best partner with their strength, and the best triple with its own."""
+    features = len(numeric)
+    width, spare = len(halves) // (3 * features + 5), 3 * features + 4
+    triple, triple_strength = (0, 0, 0), 0.0
     strengths, partners = np.zeros(features), np.zeros(features, np.int64)
     alone, empty = np.empty(3 * features), 3 * features + 3
     for label in range(3 * features, 3 * features + ways[features]):
@@ -96,4 +121,20 @@ def _best_partners(
                         )
                         if strength > strengths[first]:
                             strengths[first], partners[first] = strength, second
-    return strengths, partners
+        # A number is halved at its median, which is its second way.
+        for first in range(features * triples):
+            for second in range(first):
+                one, other = 3 * first + numeric[first], 3 * second + numeric[second]
+                for word in range(width):
+                    halves[spare * width + word] = halves[one * width + word] ^ halves[other * width + word]
+                known = (
+                    alone[one] + alone[other] + _chi_square(halves, spare, empty, label, width, alike, rows)
+                )
+                for third in range(second):
+                    last = 3 * third + numeric[third]
+                    strength = (
+                        _chi_square(halves, spare, last, label, width, alike, rows) - known - alone[last]
+                    )
+                    if strength > triple_strength:
+                        triple, triple_strength = (first, second, third), strength
+    return strengths, partners, triple, triple_strength
