@@ -1,6 +1,7 @@
 """Loads a folder of public data sets: NAME.csv or NAME.csv.gz, with its column types in NAME.json."""
 
 import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,3 +44,9 @@ def load_set(folder: Path, name: str) -> PublicSet:
     frame = pd.read_csv(next(folder.glob(f"{name}.csv*")), dtype=types, keep_default_na=False, na_values=[""])
     roles = is_regression, about.get("time"), about.get("group")
     return PublicSet(name, frame, about["label"], about["numeric"], about["categorical"], *roles)
+
+
+def load_sets(folders: Sequence[Path], names: Iterable[str] | None = None) -> Iterator[PublicSet]:
+    """Those named, or all, from whichever folder has each."""
+    homes = {name: folder for folder in folders for name in set_names(folder)}
+    return (load_set(homes[name], name) for name in names or homes)

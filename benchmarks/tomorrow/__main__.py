@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.public_data import load_set, set_names
+from benchmarks.public_data import load_sets
 from benchmarks.tomorrow import groups, planted, streams
 
 PARTS = ("planted", "streams", "groups")
@@ -18,8 +18,7 @@ TABLES_A_SEED = 10
 
 
 def on_sets(selections: Callable, names: Iterable[str], options: argparse.Namespace) -> pd.DataFrame:
-    folders = {name: folder for folder in options.data for name in set_names(folder)}
-    sets = (load_set(folders[name], name) for name in names)
+    sets = load_sets(options.data, names)
     return pd.DataFrame(row for public in sets for seed in options.seeds for row in selections(public, seed))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.metrics import log_loss, mean_squared_error, r2_score, roc_auc_score
 
 from benchmarks.public_data import PublicSet
@@ -23,7 +24,7 @@ class Boosting:
         for name in public.categorical:
             self.cells[name] = pd.factorize(self.cells[name])[0]
 
-    def _fit(self, features: Sequence[str], rows: np.ndarray):
+    def fit(self, features: Sequence[str], rows: np.ndarray):
         model = (LGBMRegressor if self.public.is_regression else LGBMClassifier)(n_jobs=1, verbose=-1)
         categorical = [place for place, name in enumerate(features) if name in self.public.categorical]
         return model.fit(self._cells(features, rows), self.labels[rows], categorical_feature=categorical)
@@ -34,7 +35,15 @@ class Boosting:
 
     def score(self, features: Sequence[str], train: np.ndarray, test: np.ndarray) -> float:
         """R², AUC for two classes, or else accuracy, times 100."""
-        model, cells, truth = self._fit(features, train), self._cells(features, test), self.labels[test]
+        return self._score(self.fit(features, train), self._cells(features, test), self.labels[test])
+
+    def forest_score(self, features: Sequence[str], train: np.ndarray, test: np.ndarray) -> float:
+        """The same by extra-trees, which take a category as its code."""
+        forest = (ExtraTreesRegressor if self.public.is_regression else ExtraTreesClassifier)(random_state=0)
+        forest.fit(self._cells(features, train), self.labels[train])
+        return self._score(forest, self._cells(features, test), self.labels[test])
+
+    def _score(self, model, cells: np.ndarray, truth: np.ndarray) -> float:
         if self.public.is_regression:
             return 100 * r2_score(truth, model.predict(cells))
         if self.labels.max() == 1:
@@ -47,7 +56,7 @@ class Boosting:
         for _ in range(ROUNDS):
             rises = np.zeros((BLOCKS, len(features)))
             for fold in range(FOLDS):
-                model = self._fit(features, np.setdiff1d(rows, np.concatenate(blocks[fold::FOLDS])))
+                model = self.fit(features, np.setdiff1d(rows, np.concatenate(blocks[fold::FOLDS])))
                 for block in range(fold, BLOCKS, FOLDS):
                     cells, truth = self._cells(features, blocks[block]), self.labels[blocks[block]]
                     loss = self._loss(model, cells, truth)

@@ -1,0 +1,1 @@
+"""The default reduct, and the best few features, beside backward elimination by boosting."""
