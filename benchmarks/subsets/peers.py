@@ -30,14 +30,14 @@ def by_catboost(boosting: Boosting, rows: np.ndarray) -> list[str]:
     summary = model.select_features(
         cells,
         labels,
-        features_for_select=public.features,
+        features_for_select=list(range(len(public.features))),
         num_features_to_select=1,
         steps=5,
         algorithm="RecursiveByLossFunctionChange",
         train_final_model=False,
         logging_level="Silent",
     )
-    return summary["selected_features_names"] + summary["eliminated_features_names"][::-1]
+    return [public.features[place] for place in summary["selected_features"] + summary["eliminated_features"][::-1]]
 
 
 def by_boruta(cells: np.ndarray, labels: np.ndarray, is_regression: bool) -> np.ndarray:

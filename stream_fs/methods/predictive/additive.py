@@ -9,6 +9,7 @@ from stream_fs.messages.updates import Skill
 from stream_fs.methods.predictive.codes import agreement, codes_of, less_effects
 from stream_fs.methods.predictive.contrasts import pairings
 from stream_fs.methods.predictive.curves import curves, held_out_residuals, targets
+from stream_fs.methods.predictive.prices import CLEAR
 from stream_fs.methods.predictive.relevance import relevance
 from stream_fs.methods.predictive.residuals import Residuals
 from stream_fs.methods.predictive.scoring import Fit, Scorer
@@ -25,6 +26,7 @@ class Additive:
     def __init__(self, scorer: Scorer, quantities: np.ndarray | None) -> None:
         sample = scorer.sample
         self._scorer, self._targets = scorer, targets(sample, quantities)
+        self._is_quantity = quantities is not None
         self._pairings = pairings(sample, scorer.dependence)
         self._bounds = (
             sample.bounds if quantities is None else np.unique((RUNS * sample.rows).astype(np.int64))
@@ -102,5 +104,11 @@ class Additive:
     def _unexplained(self, fit: Fit) -> np.ndarray:
         key = frozenset(fit.granular().terms), fit.back_off
         if key not in self._by_granules:
-            self._by_granules[key] = self._targets - self._scorer.predictions(fit, self._bounds, self._means)
+            left = self._targets - self._scorer.predictions(fit, self._bounds, self._means)
+            # Radii are tuned on classes, and so may blur a sharp step in a quantity.
+            for feature in sorted(fit.granular().features) if self._is_quantity else ():
+                levels, folds = self._scorer.sample.levels[feature].astype(np.int64), self._scorer.dependence.folds
+                if agreement(levels, left, folds).score > CLEAR:
+                    left = less_effects([levels], left, folds)
+            self._by_granules[key] = left
         return self._by_granules[key]
