@@ -37,7 +37,10 @@ def by_catboost(boosting: Boosting, rows: np.ndarray) -> list[str]:
         train_final_model=False,
         logging_level="Silent",
     )
-    return [public.features[place] for place in summary["selected_features"] + summary["eliminated_features"][::-1]]
+    return [
+        public.features[place]
+        for place in summary["selected_features"] + summary["eliminated_features"][::-1]
+    ]
 
 
 def by_boruta(cells: np.ndarray, labels: np.ndarray, is_regression: bool) -> np.ndarray:

@@ -166,3 +166,9 @@ def test_a_settled_stream_changes_only_for_the_better_and_reports_change_nothing
     assert len(changes) <= 3
     assert all(update.skill.features >= update.skill.previous for update in changes)
     assert dataset.reduct[:3] == CAUSES
+
+
+def test_what_tells_who_is_not_chosen_in_rows_that_also_follow_time(rng):
+    table, labels, who = visits(rng)
+    table |= {"customer": who * 1.0, "at": 1.7e9 + 60 * np.arange(len(who))}
+    assert selected(table, labels, group="customer", time="at").features == ("spend",)

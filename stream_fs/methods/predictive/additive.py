@@ -26,7 +26,6 @@ class Additive:
     def __init__(self, scorer: Scorer, quantities: np.ndarray | None) -> None:
         sample = scorer.sample
         self._scorer, self._targets = scorer, targets(sample, quantities)
-        self._is_quantity = quantities is not None
         self._pairings = pairings(sample, scorer.dependence)
         self._bounds = (
             sample.bounds if quantities is None else np.unique((RUNS * sample.rows).astype(np.int64))
@@ -34,7 +33,11 @@ class Additive:
         self._means = np.add.reduceat(self._targets, self._bounds[:-1]) / np.diff(self._bounds)[:, None]
         self._by_granules: dict[tuple[object, ...], np.ndarray] = {}
         self._by_all: dict[tuple[object, ...], np.ndarray] = {}
-        self._codes: dict[int, np.ndarray | None] = dict.fromkeys(scorer.dependence.blurred)
+        # Folds part either times or entities. Where both matter, a value's luck would cross them.
+        parted = len(scorer.dependence.units) < 2
+        self._has_steps = parted and quantities is not None
+        uncoded = scorer.dependence.blurred if parted else range(len(sample.columns))
+        self._codes: dict[int, np.ndarray | None] = dict.fromkeys(uncoded)
 
     def codes(self, feature: int) -> np.ndarray | None:
         if feature not in self._codes:
@@ -106,8 +109,11 @@ class Additive:
         if key not in self._by_granules:
             left = self._targets - self._scorer.predictions(fit, self._bounds, self._means)
             # Radii are tuned on classes, and so may blur a sharp step in a quantity.
-            for feature in sorted(fit.granular().features) if self._is_quantity else ():
-                levels, folds = self._scorer.sample.levels[feature].astype(np.int64), self._scorer.dependence.folds
+            for feature in sorted(fit.granular().features) if self._has_steps else ():
+                levels, folds = (
+                    self._scorer.sample.levels[feature].astype(np.int64),
+                    self._scorer.dependence.folds,
+                )
                 if agreement(levels, left, folds).score > CLEAR:
                     left = less_effects([levels], left, folds)
             self._by_granules[key] = left
