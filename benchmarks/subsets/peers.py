@@ -25,7 +25,11 @@ def by_catboost(boosting: Boosting, rows: np.ndarray) -> list[str]:
     public = boosting.public
     cells, labels = boosting.cells.iloc[rows], boosting.labels[rows]
     model = (CatBoostRegressor if public.is_regression else CatBoostClassifier)(
-        iterations=100, thread_count=1, allow_writing_files=False, cat_features=public.categorical
+        iterations=100,
+        one_hot_max_size=32,
+        thread_count=1,
+        allow_writing_files=False,
+        cat_features=public.categorical,
     )
     summary = model.select_features(
         cells,
