@@ -1,9 +1,10 @@
 """A scikit-learn selector. Needs the `sklearn` extra."""
 
-from collections.abc import Iterator
-from inspect import Parameter, Signature
+from collections.abc import Callable, Iterator
+from functools import partial, update_wrapper
+from inspect import Parameter, Signature, signature
 from itertools import chain
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 from warnings import warn
 
 import msgspec
@@ -18,17 +19,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stream_fs.engine.dataset import Dataset
 from stream_fs.errors import InputError, SettingsError
+from stream_fs.files.chunks import has_long_numbers
 from stream_fs.files.options import TableOptions
 from stream_fs.files.whole import WholeTable, read_table
 from stream_fs.limits import Limits
-from stream_fs.messages.settings import Settings
+from stream_fs.messages.settings import DEFAULT_METHOD, Settings
 from stream_fs.messages.updates import Update
-from stream_fs.table.classes import FEW_LABELS
 
 #: Sparse input is made dense this many cells at a time.
 _DENSE_CELLS = 2**24
-#: The column that holds the `groups` given to `fit`.
-_GROUPS = "$groups"
+#: For each role, the argument of `fit` that may give it. Its column has that name after a dollar sign.
+_ARGUMENTS = {"group": "groups", "weight": "sample_weight"}
 # scikit-learn reads an estimator's parameters from its signature, and wants no default that can change.
 _DEFAULTS = msgspec.structs.asdict(Settings()) | {"columns": None, "if_empty": "none"}
 _SIGNATURE = Signature(
@@ -38,6 +39,29 @@ _SIGNATURE = Signature(
         *(Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in _DEFAULTS.items()),
     ]
 )
+
+
+class _Fitting:
+    """A method whose signature shows `sample_weight` only where weights are taken.
+
+    The signature is how scikit-learn's meta-estimators and checks decide whether to pass any.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __get__(self, selector: Any, owner: type) -> Any:
+        method = self._function.__get__(selector, owner)
+        if selector is None or selector.method == DEFAULT_METHOD:
+            return method
+        unweighted: Any = update_wrapper(partial(method), method)
+        shown = [each for each in signature(method).parameters.values() if each.name != "sample_weight"]
+        unweighted.__signature__ = Signature(shown)
+        return unweighted
+
+
+def _fitting[Function: Callable[..., Any]](function: Function) -> Function:
+    return cast(Function, _Fitting(function))
 
 
 class ReductSelector(SelectorMixin, BaseEstimator):
@@ -59,22 +83,27 @@ class ReductSelector(SelectorMixin, BaseEstimator):
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Selects from these rows alone. `groups` says whose each row is, where no column of X does."""
+    @_fitting
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Selects from these rows alone.
+
+        `groups` says whose each row is, and `sample_weight` how much it counts, where no column of X does.
+        """
         self.__dict__.pop("dataset_", None)
-        parts = self._read(X, y, groups, first_id=0)
+        parts = self._read(X, y, groups, sample_weight, first_id=0)
         first = next(parts)
         dataset = Dataset(**first.settings)
         self._hold(dataset.load_blocks(part.block for part in chain([first], parts)))
         self.dataset_, self.n_samples_seen_ = dataset, len(np.asarray(y))
-        self._doubt_classes(np.asarray(y))
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, groups: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, groups: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Adds these rows to the earlier ones, and reviews the reduct. `classes` is not needed."""
         if not hasattr(self, "dataset_"):
-            return self.fit(X, y, groups)
-        for part in self._read(X, y, groups, first_id=self.n_samples_seen_):
+            return self.fit(X, y, groups, sample_weight)
+        for part in self._read(X, y, groups, sample_weight, first_id=self.n_samples_seen_):
             if self.dataset_.settings.changed(part.settings) != self.dataset_.settings:
                 self.dataset_.configure(**part.settings)
             self.dataset_.add_block(part.block)
@@ -94,21 +123,26 @@ class ReductSelector(SelectorMixin, BaseEstimator):
             return chosen
         return chosen.to_numpy() if self.support_.any() else np.empty((len(X), 0))
 
-    def _read(self, X: Any, y: Any, groups: Any, first_id: int) -> Iterator[WholeTable]:
+    def _read(self, X: Any, y: Any, groups: Any, sample_weight: Any, first_id: int) -> Iterator[WholeTable]:
         settings = self.get_params()
         if settings.pop("if_empty") not in ("none", "all"):
             raise SettingsError('if_empty must be "none" or "all"')
         if not _is_frame(X):
-            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+            X = _unrounded(
+                X, check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+            )
         validate_data(self, X, y, reset=not first_id, skip_check_array=True)
         if X.shape[1] > Limits().columns:
             raise InputError(f"X has {X.shape[1]:,} columns, and the limit is {Limits().columns:,}")
-        y = column_or_1d(y, warn=True)
-        if groups is not None:
-            if self.group is not None:
-                raise SettingsError(f"give `groups` or the column {self.group!r} as `group`, and not both")
-            groups = _identities(groups)
-        check_consistent_length(X, y, groups)
+        y = _unrounded(y, column_or_1d(y, warn=True))
+        given = {} if groups is None else {"group": _identities(groups)}
+        if sample_weight is not None:
+            given["weight"] = _weights(sample_weight, len(y), is_whole=not first_id)
+        for role in given.keys() & {role for role in _ARGUMENTS if settings[role] is not None}:
+            raise SettingsError(
+                f"give `{_ARGUMENTS[role]}` or the column {settings[role]!r} as `{role}`, and not both"
+            )
+        check_consistent_length(X, y, *given.values())
         # A frame with no rows is read too, so that the reader refuses it.
         names, count = self._names(), max(1, len(y))
         step = 1 + _DENSE_CELLS // X.shape[1] if issparse(X) else count
@@ -117,12 +151,14 @@ class ReductSelector(SelectorMixin, BaseEstimator):
             frame = _frame(X[rows].toarray() if issparse(X) else X, names)
             part = read_table(frame, TableOptions(unlabelled=True), settings, warn)
             ids = range(first_id, first_id + len(y))[rows]
-            if groups is not None:
-                part.block.columns[_GROUPS] = groups[rows]
-            if groups is not None or (first_id and _GROUPS in self.dataset_.types):
-                # Declared too, so that it is no feature if `group` comes to name another column.
-                columns = (part.settings["columns"] or {}) | {_GROUPS: {"type": "ignore"}}
-                part.settings.update(group=self.group or _GROUPS, columns=columns)
+            for role, argument in _ARGUMENTS.items():
+                name = f"${argument}"
+                if role in given:
+                    part.block.columns[name] = given[role][rows]
+                if role in given or (first_id and name in self.dataset_.types):
+                    # Declared too, so that it is no feature if the role comes to name another column.
+                    part.settings["columns"] = (part.settings["columns"] or {}) | {name: {"type": "ignore"}}
+                    part.settings[role] = settings[role] or name
             yield part._replace(block=part.block._replace(ids=ids, labels=y[rows]))
 
     def _names(self) -> list[str]:
@@ -133,18 +169,9 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         self.feature_importances_ = np.array([update.importance.get(name, 0.0) for name in names])
         self.support_ = np.isin(names, update.features)
         if not update.features and self.if_empty == "all":
-            self.support_[:] = [name not in (self.time, self.group) for name in names]
+            self.support_[:] = [name not in (self.time, self.group, self.weight) for name in names]
         elif not update.features:
             warn(f'No features were selected: {update.why}. if_empty="all" passes all on.', stacklevel=3)
-
-    def _doubt_classes(self, y: np.ndarray) -> None:
-        """Prices and counts are often whole numbers, which the engine never merges unasked."""
-        if self.label_type is None and self.update_.label_type == "classes" and y.dtype.kind in "iuf":
-            classes = len(np.unique(y))
-            if classes > max(FEW_LABELS, len(y) / 5):
-                warn(
-                    f'y has {classes:,} classes; if it is a quantity, set label_type="numeric".', stacklevel=3
-                )
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")
@@ -159,9 +186,29 @@ class ReductSelector(SelectorMixin, BaseEstimator):
 
 
 def _identities(groups: Any) -> np.ndarray:
-    """Integers and dates as text, since a float would merge long ones with their neighbours."""
-    groups = column_or_1d(groups)
-    return groups.astype(str).astype(object) if groups.dtype.kind in "iuM" else groups
+    """Dates as text, since a float would merge fine ones with their neighbours."""
+    groups = _unrounded(groups, column_or_1d(groups))
+    return groups.astype(str).astype(object) if groups.dtype.kind == "M" else groups
+
+
+def _weights(sample_weight: Any, rows: int, *, is_whole: bool) -> np.ndarray:
+    """The engine checks each of them. One number stands for all rows."""
+    weights = np.asarray(sample_weight)
+    weights = weights if weights.ndim else np.full(rows, weights)
+    if weights.ndim > 1:
+        raise InputError("sample_weight must be one number for each row")
+    if is_whole and (weights == 0).all():
+        raise InputError("sample_weight must have at least one weight that is not zero")
+    return weights
+
+
+def _unrounded(given: Any, checked: Any) -> Any:
+    """scikit-learn makes floats of integers that stand beside a float or a gap, which merges long ones."""
+    is_converted = isinstance(checked, np.ndarray) and not isinstance(given, np.ndarray)
+    if not (is_converted and checked.dtype.kind == "f" and has_long_numbers(checked)):
+        return checked
+    cells = given.rows() if isinstance(given, pl.DataFrame) else getattr(given, "to_list", lambda: given)()
+    return np.array(cells, object).reshape(checked.shape)
 
 
 def _is_frame(X: Any) -> bool:

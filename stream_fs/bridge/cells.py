@@ -10,7 +10,7 @@ import msgspec
 
 from stream_fs.bridge.logical_types import EXACT, seconds
 from stream_fs.errors import EventError
-from stream_fs.messages.cells import moment_in, number_of
+from stream_fs.messages.cells import INTEGERS_OF_64_BITS, moment_in, number_of
 
 
 def cell(value: Any) -> Any:
@@ -19,7 +19,7 @@ def cell(value: Any) -> Any:
     if kind is float or kind is bool or value is None:
         return value
     if kind is int:
-        return value if abs(value) < 2**63 else float(value)
+        return value if value in INTEGERS_OF_64_BITS else float(value)
     if kind is str:
         # Other text is left to the engine, which knows what was declared of its column.
         return moment if value[4:5] == "-" and (moment := moment_in(value)) is not None else value

@@ -9,6 +9,7 @@ import xxhash
 
 from stream_fs.bridge.plan import BridgeError, Plan
 from stream_fs.bridge.progress import Progress
+from stream_fs.messages.settings import Settings
 
 # Up to 15 bytes. Sixteen are more often a UUID or a digest.
 _SHORT_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4}){0,4}[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/][A-Za-z0-9+/=]|==)")
@@ -29,8 +30,7 @@ def _could_be_decimal(text: str) -> bool:
 class UnreadDecimals:
     def __init__(self, plan: Plan, progress: Progress) -> None:
         self._spellings = progress.odd_spellings
-        columns = plan.settings.get("columns") or {}
-        self._as_text = {name for name in columns if columns[name].get("type") in ("categorical", "ignore")}
+        self._settings = Settings().changed(plan.settings)
         self._padded: set[str] = set()
 
     def note(self, cells: Mapping[str, Any]) -> None:
@@ -47,8 +47,8 @@ class UnreadDecimals:
     def doubts(self) -> list[str]:
         """Raises where the signs are strong."""
         doubts = []
-        for name in sorted({*self._spellings, *self._padded} - self._as_text):
-            if (seen := self._spellings.get(name, set())) is None:
+        for name in sorted({*self._spellings, *self._padded}):
+            if self._settings.stays_as_typed(name) or (seen := self._spellings.get(name, set())) is None:
                 continue
             doubts.append(
                 f"column {name!r} looks like a decimal sent without its schema; give its scale with "

@@ -14,6 +14,7 @@ from stream_fs.errors import SettingsError
 from stream_fs.files.options import FORMATS, TableOptions
 from stream_fs.limits import MAX_NAME_LENGTH
 from stream_fs.messages.cells import DATE_ORDERS, DECIMAL_MARKS
+from stream_fs.messages.patterns import is_plain_name
 from stream_fs.messages.settings import EXTENTS, ROLES, Settings
 
 Command = Callable[..., Any]
@@ -44,7 +45,7 @@ _FLAG_TYPES: dict[type, click.ParamType] = {
 _TYPE_FLAGS = {
     "numeric": "Treat this column as numbers.",
     "categorical": "Treat this column as categories.",
-    "ignore": "Never choose this column.",
+    "ignore": "Never choose this column, those of a list (a,b,c) or those that fit a pattern (id_*).",
 }
 
 
@@ -83,6 +84,19 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path} is not a map of settings in JSON or (as .toml) TOML: {error}") from None
 
 
+def _costs(given: tuple[str, ...]) -> dict[str, float]:
+    costs = {}
+    for text in given:
+        name, _, cost = text.rpartition("=")
+        try:
+            costs[name] = float(cost if name else "")
+        except ValueError:
+            raise SettingsError(
+                f"--cost takes a column and a number, such as age=2.5, not {text!r}"
+            ) from None
+    return costs
+
+
 def _with_options(command: Command, options: list[Command]) -> Command:
     for option in reversed(options):
         command = option(command)
@@ -94,12 +108,19 @@ def settings_options(command: Command) -> Command:
     scalars = _scalar_flags()
 
     @wraps(command)
-    def with_settings(*, settings_file: Path | None, keep: tuple[str, ...], **others: Any) -> Any:
+    def with_settings(
+        *, settings_file: Path | None, keep: tuple[str, ...], cost: tuple[str, ...], **others: Any
+    ) -> Any:
         settings = _read_settings(settings_file) if settings_file else {}
         settings |= {name: value for name in scalars if (value := others.pop(name)) is not None}
         Settings().changed(settings)
         if keep:
             settings["keep"] = list(keep)
+        if cost:
+            settings["costs"] = (settings.get("costs") or {}) | _costs(cost)
+        if patterns := [text for text in others["ignore"] if not is_plain_name(text)]:
+            settings["ignore"] = [*(settings.get("ignore") or ()), *patterns]
+            others["ignore"] = filter(is_plain_name, others["ignore"])
         declared: dict[str, Any] = {}
         for column_type in _TYPE_FLAGS:
             for name in others.pop(column_type):
@@ -116,6 +137,7 @@ def settings_options(command: Command) -> Command:
         [
             *scalars.values(),
             repeatable("--keep", "A feature that every reduct must hold."),
+            repeatable("--cost", "predictive: what a feature costs, if not 1.", "COLUMN=COST"),
             *(repeatable(f"--{column_type}", text) for column_type, text in _TYPE_FLAGS.items()),
             click.option(
                 "--settings",

@@ -75,6 +75,7 @@ def _calibration_from_1(table: _Map) -> _Map:
         "numeric_labels": classes["numeric"],
         "class_labels": classes["labels"],
         "class_codes": classes["codes"],
+        "void_labels": np.zeros(0),
         "pending": [
             name for bit, name in enumerate(("all", "columns", "classes")) if counters["pending"] >> bit & 1
         ],

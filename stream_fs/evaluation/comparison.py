@@ -15,7 +15,6 @@ from stream_fs.evaluation.scores import Score, label_variance, scores, summary
 from stream_fs.evaluation.splitting import Split, split
 from stream_fs.files.names import no_such_column
 from stream_fs.files.whole import WholeTable
-from stream_fs.table.table import Table
 
 
 class Trial(NamedTuple):
@@ -62,7 +61,7 @@ def compare(
     """If no features are given, the method selects them in each fold, from its training rows."""
     engine_table = calibrated(whole.block, whole.settings)
     table = scaled(engine_table)
-    _check(engine_table, given, trial.folds, note)
+    _check(table, given, trial.folds, note)
     subset = table.only(given).names
 
     progress("splitting", 0)
@@ -96,7 +95,7 @@ def compare(
         labelled=engine_table.labelled,
         label_type=table.label_type,
         sample=len(graded.classes),
-        commonest_class=float(engine_table.class_counts.max() / engine_table.labelled),
+        commonest_class=float(table.class_weights.max() / table.class_weights.sum()),
         split=how,
         accuracy=summary(fold_scores, "accuracy"),
         auc=summary(fold_scores, "auc"),
@@ -110,7 +109,8 @@ def compare(
     )
 
 
-def _check(table: Table, given: Sequence[str], folds: int, note: Callable[[str], None]) -> None:
+def _check(rows: ScaledTable, given: Sequence[str], folds: int, note: Callable[[str], None]) -> None:
+    table, labelled = rows.source, np.count_nonzero(rows.classes >= 0)
     for name, role in table.settings.roles.items():
         if name not in table.names:
             raise InputError(no_such_column(name, table.names, f"--{role}"))
@@ -119,10 +119,10 @@ def _check(table: Table, given: Sequence[str], folds: int, note: Callable[[str],
             raise InputError(no_such_column(name, table.names, "--feature"))
         if name in table.ignored:
             note(f"column {name!r} is ignored ({table.ignored[name]}), so the subset goes without it")
-    if np.count_nonzero(table.class_counts) < 2:
+    if np.count_nonzero(rows.class_weights) < 2:
         raise InputError("accuracy needs rows with at least two different labels")
-    if table.labelled < folds:
-        raise InputError(f"{table.labelled:,} labelled rows are too few for {folds:,} folds; lower --folds")
+    if labelled < folds:
+        raise InputError(f"{labelled:,} labelled rows are too few for {folds:,} folds; lower --folds")
     for text in table.notes:
         note(text)
 

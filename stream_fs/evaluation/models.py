@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
 
 from stream_fs.evaluation.scaled import ScaledTable
 from stream_fs.table.scales import GRID, MISSING
@@ -40,7 +41,9 @@ def classifiers(
 ) -> Iterator[Fitted]:
     """With nothing to learn, all guess the commonest class."""
     if not train.names or np.ptp(train.classes) == 0:
-        return _fitted(dict.fromkeys(names, (DummyClassifier(), (train.grid, test.grid))), train.classes)
+        return _fitted(
+            dict.fromkeys(names, (DummyClassifier(), (train.grid, test.grid))), train.classes, train.weights
+        )
     vectors = _vectors(train, test)
     # A missing cell is category 0.
     codes = train.binned(_BAYES_BINS) - MISSING, test.binned(_BAYES_BINS) - MISSING
@@ -51,7 +54,7 @@ def classifiers(
         "bayes": (CategoricalNB(min_categories=codes[1].max(axis=0) + 1), codes),
         "boosting": (HistGradientBoostingClassifier(**_BOOSTING), vectors),
     }
-    return _fitted({name: models[name] for name in names}, train.classes)
+    return _fitted({name: models[name] for name in names}, train.classes, train.weights)
 
 
 def regressors(train: ScaledTable, test: ScaledTable) -> Iterator[Fitted]:
@@ -63,21 +66,28 @@ def regressors(train: ScaledTable, test: ScaledTable) -> Iterator[Fitted]:
         "boosting": HistGradientBoostingRegressor(**_BOOSTING),
     }
     if not train.names:
-        return _fitted(dict.fromkeys(models, (DummyRegressor(), (train.grid, test.grid))), train.labels)
+        return _fitted(
+            dict.fromkeys(models, (DummyRegressor(), (train.grid, test.grid))), train.labels, train.weights
+        )
     vectors = _vectors(train, test)
     # The models' defaults suit a label of unit variance.
     standardized = {
         name: (TransformedTargetRegressor(model, transformer=StandardScaler(), check_inverse=False), vectors)
         for name, model in models.items()
     }
-    return _fitted(standardized, train.labels)
+    return _fitted(standardized, train.labels, train.weights)
 
 
 def _fitted(
-    models: dict[str, tuple[Any, tuple[np.ndarray, np.ndarray]]], labels: np.ndarray
+    models: dict[str, tuple[Any, tuple[np.ndarray, np.ndarray]]],
+    labels: np.ndarray,
+    weights: np.ndarray | None,
 ) -> Iterator[Fitted]:
     for name, (model, (known, unseen)) in models.items():
-        yield name, model.fit(known, labels), unseen
+        # Nearest neighbours take no weights. To the others, their scale would be a penalty's.
+        takes_weights = has_fit_parameter(getattr(model, "regressor", model), "sample_weight")
+        options = {"sample_weight": weights / weights.mean()} if weights is not None and takes_weights else {}
+        yield name, model.fit(known, labels, **options), unseen
 
 
 def _vectors(train: ScaledTable, test: ScaledTable) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,8 @@ from stream_fs.engine.reviewer import Reviewer
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.settings import Settings
+from stream_fs.methods import method_class
+from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.scales import GRID, MISSING
 from stream_fs.table.table import Table
 
@@ -39,14 +41,25 @@ class ScaledTable:
 
     @property
     def classes(self) -> np.ndarray:
-        """Negative for an unlabelled row."""
-        return self.source.label_codes[self.slots]
+        """Negative for an unlabelled row, and for one that weighs nothing."""
+        codes, weights = self.source.label_codes[self.slots], self.weights
+        return codes if weights is None else np.where(weights > 0, codes, UNLABELLED)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.source.weights(self.slots)
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """For each class, its rows or their weight."""
+        classes, weights = self.classes, self.weights
+        return np.bincount(classes[classes >= 0], None if weights is None else weights[classes >= 0])
 
     @property
     def labels(self) -> np.ndarray:
         """The quantity if the label is numeric, or else the class. NaN for an unlabelled row."""
-        quantities = self.source.quantities(self.slots)
-        return np.where(self.classes < 0, np.nan, self.classes) if quantities is None else quantities
+        quantities, classes = self.source.quantities(self.slots), self.classes
+        return np.where(classes < 0, np.nan, classes if quantities is None else quantities)
 
     @property
     def label_type(self) -> str:
@@ -84,7 +97,8 @@ class ScaledTable:
 
 def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
     """The engine's table of these rows, with nothing selected yet."""
-    table = Table(Settings().changed({**settings, "method": Settings().method}), Limits(), logs=False)
+    checked = Settings().changed(settings)
+    table = Table(checked, Limits(), logs=method_class(checked.method).follows_changes)
     Driver(table, Reviewer("default", table)).load_rows([block])
     table.recalibrate()
     return table

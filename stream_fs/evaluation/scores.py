@@ -28,8 +28,11 @@ class Score(Struct, frozen=True):
 
 
 def label_variance(tested: ScaledTable) -> float:
-    labels = _finite(tested).labels
-    return float(labels.var()) if len(labels) and np.ptp(labels) else 0.0
+    tested = _finite(tested)
+    labels, weights = tested.labels, tested.weights
+    if not len(labels) or not np.ptp(labels):
+        return 0.0
+    return float(np.average(np.square(labels - np.average(labels, weights=weights)), weights=weights))
 
 
 def scores(train: ScaledTable, test: ScaledTable, variance: float) -> Scores:
@@ -40,21 +43,24 @@ def scores(train: ScaledTable, test: ScaledTable, variance: float) -> Scores:
     found: Scores = defaultdict(dict)
     ranked = _ranked_classes(test)
     for name, model, unseen in classifiers(train, test):
-        found["accuracy"][name] = model.score(unseen, test.classes)
+        found["accuracy"][name] = model.score(unseen, test.classes, test.weights)
         if ranked:
             confidences = _confidences(model, unseen)
             # A class that the model never saw ranks all rows alike.
             pairs = [(test.classes == code, confidences.get(code, np.zeros(len(unseen)))) for code in ranked]
             for metric, score in (("auc", roc_auc_score), ("average_precision", average_precision_score)):
-                found[metric][name] = float(np.mean([score(*pair) for pair in pairs]))
+                found[metric][name] = float(
+                    np.mean([score(*pair, sample_weight=test.weights) for pair in pairs])
+                )
 
     train, test = _finite(train), _finite(test)
     if test.label_type == "numeric" and len(train.slots) and len(test.slots):
         for name, model, unseen in regressors(train, test):
             predicted = model.predict(unseen)
-            found["mae"][name] = mean_absolute_error(test.labels, predicted)
+            found["mae"][name] = mean_absolute_error(test.labels, predicted, sample_weight=test.weights)
             if variance:
-                found["r2"][name] = 1 - mean_squared_error(test.labels, predicted) / variance
+                error = mean_squared_error(test.labels, predicted, sample_weight=test.weights)
+                found["r2"][name] = 1 - error / variance
     return dict(found)
 
 

@@ -91,8 +91,8 @@ def _originals(table: ScaledTable) -> np.ndarray:
     rows = np.flatnonzero(table.classes >= 0)
     if not table.names:
         return originals
-    slots = table.slots[rows]
-    roles = [column for column, name in enumerate(source.names) if name in source.settings.roles]
+    slots, tying = table.slots[rows], (source.settings.time, source.settings.group)
+    roles = [column for column, name in enumerate(source.names) if name in tying]
     cells = np.hstack([_bytes(table.grid[rows]), _bytes(source.cells(slots, roles))])
     keys = cells.view(f"V{cells.shape[1]}").ravel()
     _, firsts, key_of = np.unique(keys, return_index=True, return_inverse=True)

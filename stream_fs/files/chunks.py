@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from stream_fs.errors import InputError
+from stream_fs.messages.cells import LONG
 
 _CHUNK_CELLS = 2_000_000
 
@@ -61,6 +62,11 @@ def readable(kind: str, *errors: type[BaseException]) -> Iterator[None]:
         raise InputError(
             f"this cannot be read as {kind}: {(str(error).splitlines() or ['it is damaged'])[0][:200]}"
         ) from None
+
+
+def has_long_numbers(numbers: np.ndarray) -> bool:
+    """Whether floats may have lost the last digits of integers, so that these must be read another way."""
+    return bool(numbers.size and max(np.fmax.reduce(numbers, None), -np.fmin.reduce(numbers, None)) >= LONG)
 
 
 def categorical_columns(schema: pl.Schema) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from stream_fs.errors import InputError
-from stream_fs.files.chunks import categorical_columns
+from stream_fs.files.chunks import categorical_columns, has_long_numbers
 from stream_fs.files.cleaning.columns import Cleaned, Cleaner, seconds
 from stream_fs.files.options import TableOptions
 from stream_fs.files.table import Roles, keys
@@ -23,8 +23,8 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
         columns, categorical = frame.to_dict(), categorical_columns(frame.schema)
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
         names = [str(name) for name in frame.columns.tolist()]
-        whole = options.id is None and _is_short_and_numeric(frame)
-        parts = frame.to_numpy(np.float64).T if whole else (series for _, series in frame.items())
+        whole = _as_floats(frame) if options.id is None else None
+        parts = (series for _, series in frame.items()) if whole is None else whole.T
         columns = dict(zip(names, parts, strict=True))
         categorical = [name for name, series in columns.items() if hasattr(series.dtype, "categories")]
         if len(columns) != len(names):
@@ -40,7 +40,7 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
             if name != roles.only_id:
                 yield _as_polars(name, series).to_frame()
 
-    cleaner = Cleaner(options, roles.as_typed, reread, lambda name, text: f"column {name!r}")
+    cleaner = Cleaner(options, roles.stays_as_typed, reread, lambda name, text: f"column {name!r}")
     ids: Any = range(len(frame))
     if roles.id is not None and None in (ids := keys(_as_polars(roles.id, columns[roles.id]))):
         raise InputError(f"row {ids.index(None) + 1:,} has no id")
@@ -53,11 +53,14 @@ def frame_block(frame: Any, options: TableOptions, settings: Mapping[str, Any]) 
     return Block(ids, cleaned, labels), roles
 
 
-def _is_short_and_numeric(frame: Any) -> bool:
-    """Such a frame is quicker to copy whole than to take apart into series."""
-    return len(frame) <= _COPIED_ROWS and all(
+def _as_floats(frame: Any) -> np.ndarray | None:
+    """A short frame of numbers is quicker to copy whole than to take apart into series."""
+    if len(frame) > _COPIED_ROWS or not all(
         isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes.values
-    )
+    ):
+        return None
+    cells = frame.to_numpy(np.float64)
+    return None if has_long_numbers(cells) else cells
 
 
 def _as_polars(name: str, series: Any) -> pl.Series:
@@ -76,7 +79,8 @@ def _from_pandas(name: str, series: Any, cleaner: Cleaner) -> Cleaned:
         numbers = (
             series.values if isinstance(dtype, np.dtype) else series.to_numpy(np.float64, na_value=np.nan)
         )
-        return cleaner.numbers(name, numbers)
+        if isinstance(dtype, np.dtype) or dtype.kind == "f" or not has_long_numbers(numbers):
+            return cleaner.numbers(name, numbers)
     if dtype.kind in "mM" and hasattr(series.array, "asi8"):
         return seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
     try:

@@ -26,6 +26,7 @@ from stream_fs.files.source import Source
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block, Coded
 from stream_fs.messages.events import RowId
+from stream_fs.messages.patterns import escaped, matcher, parts_of
 from stream_fs.messages.settings import RECORD_TIME, Settings
 
 _OPENERS = {
@@ -62,17 +63,30 @@ class Roles:
         self.id = None if options.id is None else find_column(options.id, names, "the id")
         if self.label is not None and self.label == self.id:
             raise InputError(f"column {self.id!r} cannot be both the label and the id")
-        self.settings = dict(settings)
+        self.settings, self._names, known = dict(settings), names, set(names)
+        checked = Settings().changed(settings) if settings else Settings()
+        if checked.ignore:
+            # What is spelled just as a column is means that column alone, commas and stars included.
+            self.settings["ignore"] = [escaped(text) if text in known else text for text in checked.ignore]
+            checked = checked.changed({"ignore": self.settings["ignore"]})
+        categorical = [name for name in categorical if checked.column_type(name) != "ignore"]
         if declared := {name: {"type": "categorical"} for name in categorical if self.is_feature(name)}:
             self.settings["columns"] = declared | dict(settings.get("columns") or {})
-        checked = Settings().changed(self.settings) if self.settings else Settings()
-        self._names = names
+            checked = checked.changed(self.settings)
         self.read_for(checked)
-        named = {"a declared type": checked.columns, "keep": checked.keep or ()}
-        known = set(names)
+        named = {
+            "a declared type": checked.columns,
+            "keep": checked.keep or (),
+            "a cost": checked.costs or (),
+        }
         #: A sentence for each column that the settings name and the table lacks.
         self.unknown = [
             no_such_column(n, names, role) for role, some in named.items() for n in some if n not in known
+        ] + [
+            no_such_column(part, names, "ignore")
+            for text in checked.ignore or ()
+            for part in parts_of(text)
+            if not any(map(matcher((part,)), names))
         ]
 
     def read_for(self, settings: Settings) -> None:
@@ -82,17 +96,17 @@ class Roles:
                 raise InputError(f"column {name!r} cannot be both the label and the {role}")
             if name not in self._names and name != RECORD_TIME:
                 raise InputError(no_such_column(name, self._names, f"the {role}"))
-        self.as_typed = _typed_as_text(settings)
-        #: The id's column, unless it is also the time or the group, which come among the values.
+        self._met = settings
+        #: The id's column, unless it also has a role, and so comes among the values.
         self.only_id = None if self.id in settings.roles else self.id
 
     def is_feature(self, name: str) -> bool:
         return name not in (self.label, self.id)
 
-
-def _typed_as_text(settings: Settings) -> set[str]:
-    names = (*settings.columns, *settings.roles)
-    return {name for name in names if settings.column_type(name) in ("categorical", "ignore", "group")}
+    def stays_as_typed(self, name: str) -> bool:
+        # A pattern to ignore may fit the label's name too, which does not change how labels are read.
+        is_declared = name != self.label or name in self._met.columns
+        return is_declared and self._met.stays_as_typed(name)
 
 
 def keys(series: pl.Series) -> list[RowId | None]:
@@ -141,7 +155,7 @@ class TableReader:
 
     def rows(self, *, content_ids: bool = True) -> Iterator[Rows]:
         """Without `content_ids`, rows that have no key are numbered from 0, which spares a pass."""
-        cleaner = Cleaner(self._options, self.roles.as_typed, self._reread, self._locate)
+        cleaner = Cleaner(self._options, self.roles.stays_as_typed, self._reread, self._locate)
         cleaner.doubts_points |= self._raw.delimiter == ";" and self._options.decimal is None
         with self._naming_source():
             if content_ids and self.roles.id is None and not self._source.is_pipe:

@@ -82,7 +82,8 @@ def read_table(
 
 
 def _joined(parts: Sequence[Any]) -> Cleaned:
-    if all(isinstance(part, np.ndarray) for part in parts):
+    # Long integers would be rounded if they were joined to floats.
+    if all(isinstance(part, np.ndarray) and part.dtype == parts[0].dtype for part in parts):
         return np.concatenate(parts)
     places: dict[Any, int] = {}
     codes = []

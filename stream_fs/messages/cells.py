@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from stream_fs.messages.moments import seconds_of
@@ -20,11 +20,17 @@ DATE_ORDERS = ("day-first", "month-first", "year-first")
 NO_VALUE = frozenset({"NaT", "<NA>", r"\N", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 #: A file has no null, so there these are missing too, unless the user lists others.
 MISSING = NO_VALUE | {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
+#: A float holds every integer up to this size.
+EXACT_INTEGERS = 2**53
+INTEGERS_OF_64_BITS = range(-(2**63), 2**64)
+#: The first integer of 16 digits. From here up to 64 bits, integers are read as `int` and not as `float`.
+LONG = 10**15
 _WORDS = {"true": 1.0, "false": 0.0} | {
     sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity", "nan")
 }
 
 _LONGEST = 400
+_LONG_INTEGER = re.compile(r"[-+]?[1-9]\d{15,19}", re.ASCII)
 _DIGIT = re.compile(r"\d")
 _MONEY = "[$€£¥₹]"
 _DECORATED = re.compile(
@@ -58,7 +64,9 @@ def tidy(text: str) -> str:
 
 def read(text: str) -> float | Readings | None:
     """The number that tidy text stands for, or None. A date is seconds since 1970, in UTC."""
-    # A run of 16 digits is a key, which a float would merge with its neighbours.
+    if _LONG_INTEGER.fullmatch(text) and (integer := int(text)) in INTEGERS_OF_64_BITS:
+        return integer
+    # Any other run of 16 digits is a key, which a float would merge with its neighbours.
     if len(text) > _LONGEST or (len(text) > 15 and text.isdecimal()):
         return None
     if not _DIGIT.search(text):
@@ -103,7 +111,19 @@ def number_of(value: Any) -> float | None:
         return seconds_of(value)
     if isinstance(value, timedelta):
         return value.total_seconds()
-    return float(value) if isinstance(value, Real | Decimal) else None
+    if not isinstance(value, Real | Decimal):
+        return None
+    number = float(value)
+    if abs(number) >= LONG and _is_integer(value) and (integer := int(value)) in INTEGERS_OF_64_BITS:  # type: ignore[arg-type]
+        return integer
+    return number
+
+
+def _is_integer(value: Any) -> bool:
+    """A float is none, whatever its value: it has lost its last digits already."""
+    return isinstance(value, Integral) or (
+        isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value()
+    )
 
 
 def _number(text: str) -> Readings:

@@ -9,12 +9,16 @@ from msgspec import Meta, Struct
 
 from stream_fs.errors import SettingsError
 from stream_fs.limits import MAX_NAME_LENGTH
+from stream_fs.messages.patterns import matcher
 
 METHODS = ("predictive", "granularity", "entropy", "partition-distance", "cross-similarity", "multiset")
+DEFAULT_METHOD = METHODS[0]
 Share = Annotated[float, Meta(ge=0, le=1)]
 ColumnName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 #: Settings that name a column which describes a row, and so is never a feature.
-ROLES = ("time", "group")
+ROLES = ("time", "group", "weight")
+#: Settings that would change a published method, and so are refused with one.
+_DEFAULT_METHOD_ONLY = ("weight", "max_features", "costs")
 #: Settings that are a count of rows, or a duration.
 EXTENTS = ("window", "wait")
 #: As `time`, each Kafka record's own timestamp. The worker puts it in a column of this name.
@@ -49,7 +53,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     method: Annotated[
         str, Meta(description="How subsets are scored.", extra_json_schema={"enum": list(METHODS)})
-    ] = "predictive"
+    ] = DEFAULT_METHOD
     window: Annotated[
         Extent | None,
         Meta(
@@ -76,17 +80,18 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     weight: Annotated[ColumnName | None, Meta(description="predictive: the column of row weights.")] = None
     max_features: Annotated[
         Annotated[int, Meta(ge=1, le=2**31)] | None,
-        Meta(description="The best reduct of at most this many features."),
+        Meta(description="predictive: the best reduct of at most this many features."),
     ] = None
     costs: Annotated[
         dict[str, Annotated[float, Meta(ge=0, le=1e12)]] | None,
         Meta(
-            description="Of subsets that predict about as well, the cheapest wins. An unnamed column costs 1."
+            description="predictive: of subsets that predict about as well, the cheapest wins. "
+            "An unnamed column costs 1."
         ),
     ] = None
     label_type: Annotated[
         Literal["classes", "numeric"] | None,
-        Meta(description="Whether labels are classes, or numbers to cut into quantile classes."),
+        Meta(description="Whether labels are classes or a quantity."),
     ] = None
     radius: Annotated[Share | None, Meta(description="Neighbourhood size, in scaled units from 0 to 1.")] = (
         None
@@ -113,6 +118,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     columns: Annotated[dict[str, ColumnSettings], Meta(description="Declared types and ranges.")] = {}
     keep: Annotated[tuple[str, ...] | None, Meta(description="Features that every reduct must hold.")] = None
+    ignore: Annotated[
+        tuple[str, ...] | None,
+        Meta(description="Columns never to choose, unless kept or declared: names, a,b,c or id_*."),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -124,8 +133,16 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 raise ValueError(
                     f"column {name!r} is the {self.roles[name]}, so it cannot be kept as a feature"
                 )
-        if self.time is not None and self.time == self.group:
-            raise ValueError(f"column {self.time!r} cannot be both the time and the group")
+        for role in ROLES:
+            if (name := getattr(self, role)) is not None and self.roles[name] != role:
+                raise ValueError(f"column {name!r} cannot be both the {role} and the {self.roles[name]}")
+        for name in _DEFAULT_METHOD_ONLY:
+            if self.is_published and getattr(self, name):
+                raise ValueError(
+                    f"{name} needs the default method, {DEFAULT_METHOD}; {self.method} runs only as published"
+                )
+        if self.max_features and (kept := len(set(self.keep or ()))) > self.max_features:
+            raise ValueError(f"{kept:,} features are to be kept, but max_features is {self.max_features:,}")
         for name in EXTENTS:
             extent = getattr(self, name)
             if isinstance(extent, str) and not (re.fullmatch(_DURATION, extent) and _size(extent)):
@@ -139,6 +156,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 )
         if self.window and self.wait and isinstance(self.wait, str) != self.has_duration:
             raise ValueError("wait must be in the window's unit: both numbers of rows, or both durations")
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the method is one from a paper."""
+        return self.method != DEFAULT_METHOD
 
     @property
     def has_duration(self) -> bool:
@@ -163,7 +185,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return role
         if name == RECORD_TIME:  # It stays in the table when `time` changes, and is still no feature.
             return "ignore"
-        return self.columns[name].declared_type if name in self.columns else None
+        if name in self.columns and (declared := self.columns[name].declared_type):
+            return declared
+        is_ignored = self.ignore and matcher(self.ignore)(name) and name not in (self.keep or ())
+        return "ignore" if is_ignored else None
+
+    def stays_as_typed(self, name: str) -> bool:
+        """Whether a column's text is left as it is, even where it looks like a number or a date."""
+        return self.column_type(name) in ("categorical", "ignore", "group")
 
     def changed(self, changes: Mapping[str, Any]) -> Settings:
         """These settings with the named ones replaced. `columns` is merged column by column."""

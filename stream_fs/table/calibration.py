@@ -7,9 +7,11 @@ import numpy as np
 
 from stream_fs.compiled import Record, in_threads, inner, kernel, usable_cores
 from stream_fs.compiled.lanes import LINE, aligned_zeros
+from stream_fs.messages.cells import EXACT_INTEGERS, INTEGERS_OF_64_BITS, LONG
 from stream_fs.messages.settings import RECORD_TIME, ColumnSettings, Settings
 from stream_fs.table import scales as kinds
 from stream_fs.table.cells import is_placeholder, is_text
+from stream_fs.table.identifiers import numbers_the_rows
 from stream_fs.table.scales import (
     ABOVE,
     AT,
@@ -28,12 +30,15 @@ FEW_CODES = 20
 #: A column is fitted again once one row in this many has brought a value off its scale.
 OFF_SCALE_SHARE = 8
 FEWEST_IDENTIFIED = 8
+#: Seconds from 1973 to 2100.
+_FIRST_TIME, _LAST_TIME = 1e8, 4.1e9
+_LONGEST_INTEGER = float(INTEGERS_OF_64_BITS.stop)
 #: Each thread sorts a copy of about this many cells at a time.
 _SORTED_CELLS = 2**21
 _MOST_THREADS = 4
 
 # From _IGNORE on, in the order of the kinds that they give.
-_INFERRED, _KEPT, _NUMERIC, _CATEGORICAL, _IGNORE, _TIME, _GROUP = range(7)
+_INFERRED, _KEPT, _NUMERIC, _CATEGORICAL, _IGNORE, _TIME, _GROUP, _WEIGHT = range(8)
 _DECLARED = {
     None: _INFERRED,
     "numeric": _NUMERIC,
@@ -41,6 +46,7 @@ _DECLARED = {
     "ignore": _IGNORE,
     "time": _TIME,
     "group": _GROUP,
+    "weight": _WEIGHT,
 }
 _UNDECLARED = ColumnSettings()
 
@@ -56,20 +62,43 @@ def calibrate(
     scales: Scales,
     cells: np.ndarray,
     slots: np.ndarray,
+    stamps: np.ndarray,
     positions: np.ndarray,
     names: Sequence[str],
     settings: Settings,
 ) -> Scales:
     """New scales, in which the columns at `positions` are fitted to the rows in `slots`."""
-    columns = scales.columns.copy()
-    declared = np.zeros(len(columns), np.int64)
-    ranges = np.full((len(columns), 2), np.nan)
-    any_declared = settings.columns or settings.keep or settings.roles or RECORD_TIME in names
+    declared = np.zeros(len(names), np.int64)
+    ranges = np.full((len(names), 2), np.nan)
+    any_declared = (
+        settings.columns or settings.keep or settings.ignore or settings.roles or RECORD_TIME in names
+    )
     for position in positions.tolist() if any_declared else ():
         name = names[position]
         declared[position] = _DECLARED[settings.column_type(name)] or _KEPT * (name in (settings.keep or ()))
         ranges[position] = settings.columns.get(name, _UNDECLARED).range or np.nan
+    by_rank = settings.scale == "rank"
+    scales = _fitted(scales, cells, slots, positions, declared, ranges, by_rank)
 
+    # Sorted cells show only that integers are distinct. Whether they number the rows takes their order.
+    fitted = scales.columns[positions]
+    doubted = positions[(fitted["kind"] == kinds.IDENTIFIER) & (fitted["numeric"] != 0)]
+    arrival = slots[stamps[slots].argsort()] if len(doubted) else slots
+    features = doubted[[not numbers_the_rows(cells[arrival, position]) for position in doubted]]
+    declared[features] = _KEPT
+    return _fitted(scales, cells, slots, features, declared, ranges, by_rank) if len(features) else scales
+
+
+def _fitted(
+    scales: Scales,
+    cells: np.ndarray,
+    slots: np.ndarray,
+    positions: np.ndarray,
+    declared: np.ndarray,
+    ranges: np.ndarray,
+    by_rank: bool,
+) -> Scales:
+    columns = scales.columns.copy()
     step = min(len(positions), max(2, _SORTED_CELLS // max(1, len(slots))))
     threads = min(usable_cores(), _MOST_THREADS, -(-len(positions) // step))
     shares = np.array_split(positions, threads) if threads > 1 else [positions]
@@ -83,7 +112,7 @@ def calibrate(
             values = scratch[thread, : len(some)]
             _transpose(cells, slots, some, values)
             values.sort(axis=1)
-            runs.append(_fit(columns, some, values, counts, declared, ranges, settings.scale == "rank"))
+            runs.append(_fit(columns, some, values, counts, declared, ranges, by_rank))
         return runs
 
     knot_runs, level_runs = zip(*chain(*in_threads(fit, range(threads), threads)), strict=True)
@@ -176,15 +205,18 @@ def _count_distinct(ordered: np.ndarray, counts: np.ndarray) -> int:
 @inner
 def _classify(column: Record, distinct: np.ndarray, counts: np.ndarray, rows: int, declared: int) -> int:
     """The column's kind, with RANKED standing for any numeric one."""
-    numbers = distinct_numbers = words = placeholders = 0
+    numbers = distinct_numbers = keys = words = placeholders = 0
     for place, value in enumerate(distinct):
         if not is_text(value):
             numbers, distinct_numbers = numbers + counts[place], distinct_numbers + 1
+            keys += counts[place] * _is_key(value)
         elif is_placeholder(value):
             placeholders += counts[place]
         else:
             words += counts[place]
     looks_numeric = words == 0 or (words < numbers and distinct_numbers > FEW_CODES)
+    # Long integers that repeat name things, as they would if they were text.
+    looks_numeric &= not (2 * keys > numbers >= 2 * distinct_numbers and len(distinct) < MAX_CATEGORIES)
     numeric = declared == _NUMERIC or (
         declared != _CATEGORICAL and looks_numeric and numbers >= (placeholders > 0)
     )
@@ -198,7 +230,7 @@ def _classify(column: Record, distinct: np.ndarray, counts: np.ndarray, rows: in
         column.low = column.high = distinct[0]
         return kinds.CONSTANT
     present = numbers + words + placeholders
-    names_rows = _are_row_numbers(distinct, present) if numeric else len(distinct) >= 0.95 * present
+    names_rows = _may_number_rows(distinct, present) if numeric else len(distinct) >= 0.95 * present
     if names_rows and declared == _INFERRED and present >= FEWEST_IDENTIFIED:
         return kinds.IDENTIFIER
     if numeric:
@@ -207,9 +239,18 @@ def _classify(column: Record, distinct: np.ndarray, counts: np.ndarray, rows: in
 
 
 @inner
-def _are_row_numbers(distinct: np.ndarray, rows: int) -> bool:
-    # Deletes leave gaps. Among a few rows, integers with gaps are as likely to be grades.
-    if len(distinct) < rows or distinct[-1] - distinct[0] >= (1.5 * rows if rows >= 32 else rows):
+def _is_key(value: float) -> bool:
+    """Whether it is a long integer, and no time in microseconds or nanoseconds."""
+    is_time = _FIRST_TIME < value / 1e6 < _LAST_TIME or _FIRST_TIME < value / 1e9 < _LAST_TIME
+    return LONG <= abs(value) <= _LONGEST_INTEGER and not is_time
+
+
+@inner
+def _may_number_rows(distinct: np.ndarray, rows: int) -> bool:
+    """Whether they are distinct integers that lie close together. `identifiers` has the last word."""
+    low, high = distinct[0], distinct[-1]
+    are_long = low * high > 0 and EXACT_INTEGERS < abs(low) <= _LONGEST_INTEGER
+    if len(distinct) < rows or not (high - low < 2 * rows or are_long):
         return False
     for value in distinct:  # noqa: SIM110
         if value != np.floor(value):

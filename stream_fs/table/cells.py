@@ -1,12 +1,14 @@
 """Every cell is one float64: a number as it is, NaN if missing, and text as a hash.
 
 Hashes lie in a band of floats, around -6e307, that no measurement reaches. So a table is one array,
-holds no text, and has no dictionary of categories to keep or to free.
+holds no text, and has no dictionary of categories to keep or to free. `integers` explains the cells of
+those that are too long for a float.
 """
 
 import math
 import re
 from collections.abc import Callable
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +17,8 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from stream_fs.compiled import inner
 from stream_fs.errors import EventError
-from stream_fs.messages.cells import NO_VALUE, number_in, number_of, tidy
+from stream_fs.messages.cells import EXACT_INTEGERS, LONG, NO_VALUE, number_in, number_of, tidy
+from stream_fs.table.integers import integer_cell
 
 _BAND_START = -(2.0**1022)
 _BAND_END = -(2.0**1023)
@@ -31,6 +34,8 @@ _PLACEHOLDERS = {
 _RESERVED = 64
 _PLACEHOLDERS_END = _BAND_START + _BAND_STEP * _RESERVED
 
+BAD_WEIGHT = "is the weight, so it must be a finite number of 0 or more"
+
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,20})?", re.ASCII)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 
@@ -45,12 +50,30 @@ def is_placeholder(cell: float) -> bool:
     return _PLACEHOLDERS_END < cell < _BAND_START
 
 
+def are_text(cells: np.ndarray) -> np.ndarray:
+    return (cells > _BAND_END) & (cells < _BAND_START)
+
+
+def are_placeholders(cells: np.ndarray) -> np.ndarray:
+    return (cells > _PLACEHOLDERS_END) & (cells < _BAND_START)
+
+
 def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
 def hashed(text: str) -> float:
     return _BAND_START + _BAND_STEP * (_RESERVED + xxh3_64_intdigest(_utf8(text)) % (2**52 - _RESERVED))
+
+
+#: As labels, placeholders keep their spelling. These are their cells, in every case.
+PLACEHOLDER_LABELS = np.unique(
+    [
+        hashed("".join(letters))
+        for word in _PLACEHOLDERS
+        for letters in product(*zip(word, word.upper(), strict=True))
+    ]
+)
 
 
 def _number(value: Any) -> float:
@@ -73,19 +96,25 @@ def _text(value: str) -> str:
     return "" if text in NO_VALUE else text
 
 
-def inferred_cell(value: Any) -> float:
+def inferred_cell(value: Any, from_integer: Callable[[int], float] = integer_cell) -> float:
     if not isinstance(value, str):
-        return _number(value)
-    text = _text(value)
-    if not text:
+        number: float | None = _number(value)
+    elif not (text := _text(value)):
         return math.nan
-    # Most text among numbers is a plain one, and needs no closer look.
-    number = float(text) if _PLAIN_NUMBER.fullmatch(text) else number_in(text)
-    return _PLACEHOLDERS.get(text.lower()) or hashed(text) if number is None else number
+    else:
+        # Most text among numbers is a plain one, and needs no closer look.
+        number = float(text) if _PLAIN_NUMBER.fullmatch(text) else number_in(text)
+    if number is None:
+        return _PLACEHOLDERS.get(text.lower()) or hashed(text)
+    return from_integer(number) if type(number) is int else number
 
 
-def numeric_cell(value: Any, fault: str = "is declared numeric, but holds text") -> float:
-    cell = inferred_cell(value)
+def numeric_cell(
+    value: Any,
+    fault: str = "is declared numeric, but holds text",
+    from_integer: Callable[[int], float] = integer_cell,
+) -> float:
+    cell = inferred_cell(value, from_integer)
     if not is_text.py_func(cell):
         return cell
     if is_placeholder.py_func(cell):
@@ -96,19 +125,28 @@ def numeric_cell(value: Any, fault: str = "is declared numeric, but holds text")
 
 
 def time_cell(value: Any) -> float:
+    """Nanoseconds are only rounded, as times need their order and not their identity."""
     if isinstance(value, np.datetime64):
         return float((value - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     return numeric_cell(
-        value, "is the time, but holds text that is not clearly a date; write it as in ISO 8601"
+        value, "is the time, but holds text that is not clearly a date; write it as in ISO 8601", float
     )
 
 
+def weight_cell(value: Any) -> float:
+    cell = numeric_cell(value, BAD_WEIGHT)
+    if cell < 0 or cell == math.inf:
+        raise EventError(BAD_WEIGHT)
+    return cell
+
+
 def categorical_cell(value: Any) -> float:
-    """Keeps codes such as "038" and "38", or "1.1" and "1.10", apart."""
+    """Keeps codes such as "038" and "38", or "1.1" and "1.10", apart. A long integer counts as its digits."""
     if not isinstance(value, str):
-        return _number(value)
+        number = _number(value)
+        return hashed(str(number)) if type(number) is int else number
     text = _text(value)
-    if len(text) < 16 and _PLAIN_INTEGER.fullmatch(text):
+    if _PLAIN_INTEGER.fullmatch(text) and abs(int(text)) < LONG:
         return float(text)
     return hashed(text) if text else math.nan
 
@@ -134,9 +172,16 @@ class CellReader:
     _MEMO_SIZE = 100_000
     _LONGEST_REMEMBERED = 100
 
-    def __init__(self, convert: Callable[[Any], float]) -> None:
+    def __init__(self, convert: Callable[[Any], float], plain_up_to: float = EXACT_INTEGERS - 1) -> None:
         self._convert = convert
         self.memo = dict(self._ALWAYS)
+        #: An integer of up to this size is its own cell, and may bypass the reader.
+        self.plain_up_to = plain_up_to
+
+    def is_needed_for(self, numbers: np.ndarray) -> bool:
+        """Whether any of these numbers, of which there are some, is not its own cell."""
+        is_long = numbers.dtype.kind in "iu" and numbers.itemsize == 8
+        return is_long and max(-int(numbers.min()), int(numbers.max())) > self.plain_up_to
 
     def __call__(self, value: Any) -> float:
         if type(value) is not str or len(value) > self._LONGEST_REMEMBERED:
@@ -150,13 +195,23 @@ class CellReader:
         return cell
 
 
+class WeightReader(CellReader):
+    def is_needed_for(self, numbers: np.ndarray) -> bool:
+        return bool(are_bad_weights(numbers).any()) or super().is_needed_for(numbers)
+
+
+def are_bad_weights(cells: np.ndarray) -> np.ndarray:
+    return ((cells < 0) | (cells == math.inf)) & ~are_placeholders(cells.astype(np.float64))
+
+
 READERS = {
     None: CellReader(inferred_cell),
     "numeric": CellReader(numeric_cell),
-    "categorical": CellReader(categorical_cell),
+    "categorical": CellReader(categorical_cell, LONG - 1),
     "ignore": CellReader(ignored_cell),
-    "time": CellReader(time_cell),
-    "group": CellReader(categorical_cell),
+    "time": CellReader(time_cell, math.inf),
+    "group": CellReader(categorical_cell, LONG - 1),
+    "weight": WeightReader(weight_cell),
 }
 LABEL_READER = CellReader(label_cell)
 #: Integer ids below this size are their own key.

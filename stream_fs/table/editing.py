@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.table import edits
-from stream_fs.table.cells import UNCHANGED
+from stream_fs.table.cells import UNCHANGED, is_text
 from stream_fs.table.changes import Changes, complete_log, lacks_room, log_end, log_row
 from stream_fs.table.classes import UNKNOWN, UNLABELLED, Classes, class_of
 from stream_fs.table.queues import dequeue, enqueue
@@ -116,7 +116,7 @@ def _apply(table: Arrays, record: int) -> int:
 def _rows_with(table: Arrays, record: int) -> int:
     """How many rows a new one makes in the window, or 0 if another would give way to it."""
     counters, label = table.counters[0], table.cells[record, edits.LABEL]
-    queue = int(label != UNCHANGED and not np.isnan(label))
+    queue = int(label != UNCHANGED and class_of(table.classes, label) != UNLABELLED)
     displaces = counters.by_time or counters.held[queue] >= counters.most[queue]
     return 0 if displaces else counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL] + 1
 
@@ -204,7 +204,9 @@ def _write_cells(table: Arrays, record: int, slot: int, is_new: bool, was_in_sig
     """Also shows the calibration whatever it has not seen of the row."""
     counters, rows, classes = table.counters[0], table.rows, table.classes
     label, code = rows.labels[slot], rows.label_codes[slot]
-    if classes.numeric and code >= 0 and not classes.labels[0] <= label <= classes.labels[-1]:
+    if classes.numeric and (
+        not classes.labels[0] <= label <= classes.labels[-1] if code >= 0 else is_text(label)
+    ):
         counters.label_patience -= 1
         counters.pending |= FIT_CLASSES * (counters.label_patience < 0)
 

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from msgspec import UNSET
 
 from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block, Coded, Column
+from stream_fs.messages.cells import INTEGERS_OF_64_BITS
 from stream_fs.messages.events import Add, Delete, Modify, Upsert
 from stream_fs.messages.settings import Settings
 from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
@@ -29,6 +31,9 @@ _HEADER = struct.Struct("qqqd")
 _WIDE = 32
 _STRIP_ROWS = 2048
 _BUFFER_CELLS = 2**17
+#: A float's sign and most of its exponent are in this byte. It has these values from 2**49 to 2**65 in size.
+_TOP_BYTE = 7 if sys.byteorder == "little" else 0
+_LONG_POSITIVE, _LONG_NEGATIVE = 0x43, 0xC3
 
 
 class UnknownColumn(Exception):
@@ -61,6 +66,8 @@ class Edits:
         self.positions = {name: position for position, name in enumerate(names)}
         self._readers = [READERS[settings.column_type(name)] for name in names]
         self._memos = [reader.memo for reader in self._readers]
+        self._plain_up_to = np.array([reader.plain_up_to for reader in (LABEL_READER, *self._readers)], float)
+        self._weight = settings.weight if settings.weight in self.positions else None
         self._width = len(names)
         self._in_order = _in_order_of(names)
         self._pack = struct.Struct(f"qqqd{len(names)}d").pack_into
@@ -73,14 +80,36 @@ class Edits:
     def resize(self, capacity: int) -> None:
         """Empties the buffer, and makes room for this many records."""
         self.count = 0
-        self.cells = np.empty((capacity, CELLS + self._width))
+        self._bytes = bytearray(capacity * self._record_bytes)
+        self.cells = np.frombuffer(self._bytes).reshape(capacity, CELLS + self._width)
         self.words = self.cells.view(np.int64)
-        self._bytes = self.cells.data.cast("B")
 
-    def put(self, events: Iterable[Any]) -> None:
+    def put(self, events: Sequence[Any]) -> None:
         """Buffers row events up to the first of another kind. Those before a bad one stay in the buffer."""
+        first, size = self.count, self._record_bytes
+        try:
+            self._put_rounded(events)
+        finally:
+            # One look at the bytes of the whole run costs far less than one at the type of each value.
+            tops = self._bytes[first * size + _TOP_BYTE : self.count * size : 8]
+            if _LONG_POSITIVE in tops or _LONG_NEGATIVE in tops:
+                self._reread_long_numbers(events, first)
+
+    def _reread_long_numbers(self, events: Sequence[Any], first: int) -> None:
+        cells = self.cells[first : self.count, LABEL:]
+        sizes = np.abs(cells)
+        records, places = ((sizes > self._plain_up_to) & (sizes <= float(INTEGERS_OF_64_BITS.stop))).nonzero()
+        for record, place in zip(records.tolist(), places.tolist(), strict=True):
+            event = events[record]
+            if place == 0:
+                cells[record, 0] = LABEL_READER(event.label)
+            elif type(event) is not Delete:  # Its record holds stale cells.
+                cells[record, place] = self._readers[place - 1](event.values[self.names[place - 1]])
+
+    def _put_rounded(self, events: Sequence[Any]) -> None:
+        """May round long integers to floats."""
         pack, records, in_order, label_cell = self._pack, self._bytes, self._in_order, LABEL_READER.memo.get
-        width, size = self._width, self._record_bytes
+        width, size, weight = self._width, self._record_bytes, self._weight
         for event in events:
             action = _ACTIONS.get(type(event))
             if action is None:
@@ -100,10 +129,12 @@ class Edits:
                 if len(values) != width or type(values) is not dict:
                     raise KeyError
                 cells = in_order(values)
+                if weight is not None and not 0 <= values[weight] < math.inf:
+                    raise KeyError
                 if not self._all_numbers:
                     cells = map(dict.get, self._memos, cells, cells, strict=False)
                 pack(records, offset, action, high, low, label_cell(label, label), *cells)
-            except KeyError, TypeError, OverflowError, struct.error:
+            except KeyError, TypeError, ValueError, ArithmeticError, struct.error:
                 _HEADER.pack_into(records, offset, action, high, low, self._read_label(row_id, label))
                 self._put_cells(action, row_id, values)
             self.count += 1
@@ -126,7 +157,7 @@ class Edits:
             position = positions.get(name)
             if position is None:
                 raise UnknownColumn
-            if type(value) is not float:
+            if type(value) is not float or name == self._weight:
                 self._all_numbers &= not (value is None or type(value) is str)
                 try:
                     value = readers[position](value)
@@ -175,8 +206,13 @@ class BlockCells(NamedTuple):
 def _read_column(
     column: Column | None, reader: CellReader, title: str, causes: dict[int, str]
 ) -> np.ndarray | None:
-    if column is None or (isinstance(column, np.ndarray) and column.dtype.kind in "biuf"):
-        return column
+    if column is None:
+        return None
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        if not len(column) or not reader.is_needed_for(column):
+            return column
+        distinct, places = np.unique(column, return_inverse=True)
+        column = Coded(places, distinct.tolist())
     codes, values = column if isinstance(column, Coded) else (np.arange(len(column)), column)
     cells = np.full(len(values) + 1, math.nan)
     refusals = {}

@@ -5,10 +5,16 @@ from collections.abc import Container, Iterator, Sequence
 from stream_fs.messages.settings import Settings
 
 
-def remarks(settings: Settings, named: Container[str], with_stray_text: Sequence[str]) -> Iterator[str]:
+def remarks(
+    settings: Settings, named: Container[str], with_stray_text: Sequence[str], has_stray_labels: bool
+) -> Iterator[str]:
+    if has_stray_labels:
+        yield "the labels are numbers, so rows with text for a label count as unlabelled"
     for name in with_stray_text:
         yield f"column {name!r} holds numbers, so its cells of text count as missing"
-    wanted = dict.fromkeys(settings.keep or (), "to be kept")
+    wanted = dict.fromkeys(settings.costs or (), "given a cost") | dict.fromkeys(
+        settings.keep or (), "to be kept"
+    )
     for name, purpose in (wanted | {name: f"the {role}" for name, role in settings.roles.items()}).items():
         if name not in named:
             yield f"column {name!r} is {purpose}, but no row has named it"

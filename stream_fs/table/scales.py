@@ -18,7 +18,7 @@ FEW_KNOTS = 2 * LINE
 RANK_KNOTS = 1000
 
 # Kinds of column. Methods may use only the first three.
-RANKED, LINEAR, CATEGORICAL, CONSTANT, EMPTY, IDENTIFIER, TOO_MANY, IGNORED, TIME, GROUP = range(10)
+RANKED, LINEAR, CATEGORICAL, CONSTANT, EMPTY, IDENTIFIER, TOO_MANY, IGNORED, TIME, GROUP, WEIGHT = range(11)
 WHY_IGNORED = {
     CONSTANT: "constant",
     EMPTY: "empty",
@@ -27,6 +27,7 @@ WHY_IGNORED = {
     IGNORED: "declared",
     TIME: "time",
     GROUP: "group",
+    WEIGHT: "weight",
 }
 
 COLUMN = np.dtype(

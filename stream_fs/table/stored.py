@@ -9,7 +9,7 @@ from stream_fs.compiled import kernel
 from stream_fs.compiled.lanes import LINE, aligned_zeros
 from stream_fs.table import scales as kinds
 from stream_fs.table.calibration import pad_knots
-from stream_fs.table.classes import UNLABELLED, Classes
+from stream_fs.table.classes import UNLABELLED, Classes, are_unlabelled
 from stream_fs.table.queues import line_up
 from stream_fs.table.rows import NONE, PARKED, Rows, empty_rows, mixed
 from stream_fs.table.scales import COLUMN, Scales
@@ -25,6 +25,7 @@ Kind = Literal[
     "ignored",
     "time",
     "group",
+    "weight",
 ]
 #: In the order of their numbers in memory.
 KINDS: tuple[Kind, ...] = Kind.__args__  # type: ignore[attr-defined]
@@ -82,6 +83,8 @@ class StoredCalibration(Stored):
     numeric_labels: bool
     class_labels: np.ndarray
     class_codes: np.ndarray
+    #: Text that counts as no label.
+    void_labels: np.ndarray
     label_patience: int
     #: Values of `changed`.
     calibrate_at: int
@@ -130,15 +133,13 @@ def stored_rows(rows: Rows, slots: np.ndarray, width: int) -> StoredRows:
     )
 
 
-def rebuilt_rows(stored: StoredRows, counters: Any) -> Rows:
+def rebuilt_rows(stored: StoredRows, void: np.ndarray, counters: Any) -> Rows:
     """Also fills in the counters of slots and queues. Every labelled row has the code 0 so far."""
-    count = len(stored.labels)
+    count, is_unlabelled = len(stored.labels), are_unlabelled(stored.labels, void)
     rows = empty_rows(count, 0)._replace(
         cells=stored.cells,
         labels=stored.labels,
-        label_codes=np.select([stored.parked != 0, np.isnan(stored.labels)], [PARKED, UNLABELLED]).astype(
-            np.int16
-        ),
+        label_codes=np.select([stored.parked != 0, is_unlabelled], [PARKED, UNLABELLED]).astype(np.int16),
         keys=stored.ids,
         stamps=stored.arrivals,
         hashes=mixed.py_func(stored.arrivals.astype(np.uint64)),
@@ -187,6 +188,7 @@ def stored_calibration(scales: Scales, classes: Classes, counters: Any) -> Store
         numeric_labels=bool(classes.numeric),
         class_labels=classes.labels,
         class_codes=classes.codes,
+        void_labels=classes.void,
         pending=[fitting for bit, fitting in enumerate(FITTINGS) if counters["pending"] >> bit & 1],
         **{name: int(counters[name]) for name in _COUNTED},
     )
@@ -209,7 +211,9 @@ def rebuilt_calibration(stored: StoredCalibration, counters: Any) -> tuple[Scale
     scales = Scales(columns, aligned_zeros((most,), np.float64), np.empty((most, 3), np.int16))
     _spread(scales, stored.knots, stored.levels)
     counts = np.zeros(len(stored.class_codes), np.int64)
-    return scales, Classes(stored.numeric_labels, stored.class_labels, stored.class_codes, counts)
+    return scales, Classes(
+        stored.numeric_labels, stored.class_labels, stored.class_codes, counts, stored.void_labels
+    )
 
 
 @kernel

@@ -10,10 +10,12 @@ from stream_fs.limits import Limits
 from stream_fs.messages.settings import Settings
 from stream_fs.table import clock, editing, stored, window
 from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
+from stream_fs.table.cells import BAD_WEIGHT, are_bad_weights, are_text
 from stream_fs.table.changes import empty_changes
-from stream_fs.table.classes import UNLABELLED, fit_classes, no_classes, with_labels
-from stream_fs.table.edits import CONTINUED, Edits
+from stream_fs.table.classes import UNLABELLED, are_unlabelled, fit_classes, no_classes, with_labels
+from stream_fs.table.edits import CONTINUED, Edits, quoted
 from stream_fs.table.grids import fill_afresh, fill_through_cache
+from stream_fs.table.label_types import LabelRules, are_words
 from stream_fs.table.remarks import remarks
 from stream_fs.table.rows import COUNTERS, FREE, NONE, WAITING, WITH_LABEL, Lookup, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, WHY_IGNORED
@@ -113,11 +115,18 @@ class Table:
     def weights(self, slots: np.ndarray) -> np.ndarray | None:
         """How much each of these rows counts, if there is a weight column. A missing weight is 1."""
         position = self.edits.positions.get(self.settings.weight or "")
-        return None if position is None else np.nan_to_num(self._rows.cells[slots, position], nan=1.0)
+        if position is None:
+            return None
+        # A column that became the weight after its rows came may hold placeholders.
+        cells = self._rows.cells[slots, position]
+        return np.where(cells >= 0, cells, 1.0)
 
     def quantities(self, slots: np.ndarray) -> np.ndarray | None:
-        """These rows' labels, if they are numeric."""
-        return self._rows.labels[slots] if self.numeric_labels else None
+        """These rows' labels, if they are numeric. An unlabelled row has NaN."""
+        if not self.numeric_labels:
+            return None
+        labels = self._rows.labels[slots]
+        return np.where(are_text(labels), np.nan, labels) if len(self._classes.void) else labels
 
     def cells(self, slots: np.ndarray, positions: np.ndarray | Sequence[int]) -> np.ndarray:
         """As they were given, by row and column."""
@@ -175,9 +184,13 @@ class Table:
         self._describe_columns()
 
     def configure(self, settings: Settings, *, logs: bool) -> None:
-        """Raises, and changes nothing, if the labels do not suit the settings."""
+        """Raises, and changes nothing, if the labels or the weights do not suit the settings."""
+        if settings.weight != self.settings.weight and settings.weight in self.edits.positions:
+            weights = self._rows.cells[: self.counters["slots"], self.edits.positions[settings.weight]]
+            if are_bad_weights(weights).any():
+                raise EventError(f"column {quoted(settings.weight)} {BAD_WEIGHT}, in the rows so far too")
         if settings.label_type != self.settings.label_type:
-            self._fit_classes(settings.label_type)
+            self._fit_classes(self._label_rules(settings))
         before, self.settings, self._logs = self.settings, settings, logs
         self.request_calibration()
         self.use_edits(Edits(self.names, settings))
@@ -210,11 +223,11 @@ class Table:
 
     def admit_labels(self, labels: np.ndarray) -> None:
         """Makes classes for these labels. Raises, and changes nothing, if there can be none."""
-        classes = None
+        classes, rules = None, self._label_rules(self.settings)
         if self.labelled or not self.counters["pending"] & editing.FIT_ALL:
-            classes = with_labels(self._classes, labels, self.settings.label_type, self.limits.classes)
+            classes = with_labels(self._classes, labels, rules)
         if classes is None:
-            self._fit_classes(self.settings.label_type, labels)
+            self._fit_classes(rules, labels)
             self.counters["pending"] |= editing.FIT_CLASSES
         elif classes is not self._classes:
             self._classes = classes
@@ -227,30 +240,43 @@ class Table:
         positions = ((columns["patience"] < 0) | everything).nonzero()[0]
         if len(positions):
             self._scales = calibrate(
-                self._scales, self._rows.cells, self.slots(), positions, self.names, self.settings
+                self._scales,
+                self._rows.cells,
+                self.slots(),
+                self.stamps,
+                positions,
+                self.names,
+                self.settings,
             )
             self._lookup.on_grid[:] = False
         if pending & (editing.FIT_ALL | editing.FIT_CLASSES):
-            self._fit_classes(self.settings.label_type, lenient=True)
+            self._refit_classes()
         if everything:
             self.counters["calibrate_at"] = self.changed + max(1, self.rows)
         self.counters["pending"] = 0
         self._describe_columns()
         self._rebind()
 
-    def _fit_classes(
-        self, label_type: str | None, expected: Sequence[float] | np.ndarray = (), *, lenient: bool = False
-    ) -> None:
-        """A `lenient` fit cannot fail: labels that the table already holds keep their type if they must."""
-        labels = self._rows.labels[: self.counters["slots"]]
+    def _label_rules(self, settings: Settings) -> LabelRules:
+        return LabelRules(settings.label_type, self.limits.classes, settings.is_published)
+
+    def _refit_classes(self) -> None:
+        """Cannot fail: labels that the table already holds keep their type if they must."""
+        rules = self._label_rules(self.settings)
         try:
-            self._classes = fit_classes(np.concatenate((labels, expected)), label_type, self.limits.classes)
+            self._fit_classes(rules)
         except EventError:
-            if not lenient:
-                raise
-            self._classes = fit_classes(labels, "numeric" if self.numeric_labels else "classes", len(labels))
+            held = "numeric" if self.numeric_labels else "classes"
+            self._fit_classes(LabelRules(held, self.capacity, rules.published, lenient=True))
+
+    def _fit_classes(self, rules: LabelRules, expected: Sequence[float] | np.ndarray = ()) -> None:
+        labels, was_void = self._rows.labels[: self.counters["slots"]], self._classes.void
+        self._classes = fit_classes(np.concatenate((labels, expected)), rules)
+        if len(was_void) or len(self._classes.void):
+            window.relabel(self._rows, self.counters, are_unlabelled(labels, self._classes.void))
         editing.recode_labels(labels, self.label_codes, self._classes)
-        self.counters["label_patience"] = self.labelled // OFF_SCALE_SHARE
+        with_text = np.count_nonzero(are_text(labels)) if len(self._classes.void) else 0
+        self.counters["label_patience"] = (self.labelled + with_text) // OFF_SCALE_SHARE
         self._rebind()
 
     def _describe_columns(self) -> None:
@@ -267,7 +293,8 @@ class Table:
             if position not in self.keep
         }
         stray = [self.names[position] for position in (columns["stray_text"] * self.usable).nonzero()[0]]
-        self.notes = tuple(remarks(self.settings, self.edits.positions, stray))
+        has_stray_labels = bool(are_words(self._classes.void).any())
+        self.notes = tuple(remarks(self.settings, self.edits.positions, stray, has_stray_labels))
 
     def _move(self, capacity: int, width: int) -> None:
         """Moves the rows into arrays of another size."""
@@ -319,7 +346,8 @@ class Table:
         for name, counter in _STORED_COUNTERS.items():
             self.counters[counter] = getattr(state, name)
         stored.restore_clock(state.clock, self.clock)
-        self.names, self._rows = state.names, stored.rebuilt_rows(state.rows, self.counters)
+        void = state.calibration.void_labels if state.calibration else np.zeros(0)
+        self.names, self._rows = state.names, stored.rebuilt_rows(state.rows, void, self.counters)
         self._lookup = lookup_for(self._rows, self.counters["slots"])
         self.edits = Edits(self.names, self.settings)
         if state.calibration:
@@ -327,6 +355,6 @@ class Table:
             editing.recode_labels(self._rows.labels, self.label_codes, self._classes)
         else:
             self._scales = no_scales(len(self.names))
-            self._fit_classes(self.settings.label_type, lenient=True)
+            self._refit_classes()
         self._describe_columns()
         self._rebind()

@@ -9,6 +9,7 @@ import numpy as np
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.messages.settings import Settings
 from stream_fs.table.cells import UNCHANGED
+from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.clock import AGREEING_ROWS, LONGEST_STEP, reset, seconds_in, tell
 from stream_fs.table.edits import ADD, UPSERT
 from stream_fs.table.queues import line_up, oldest, precedes, queue_of, redate
@@ -38,9 +39,7 @@ def rearrange(rows: Rows, counters: Record, clock: Record, before: Settings, aft
     if before.window != after.window:
         counters["last_left"] = UNDATED
     if before.has_duration and not after.has_duration:
-        # A list is rebuilt by stamp, so those that were parked first must have the lowest.
-        parked = (codes == PARKED).nonzero()[0]
-        rows.stamps[parked[rows.stamps[parked].argsort()]] = np.arange(-len(parked), 0)
+        _stamp_parked_first(rows, codes)
     if before.time != after.time:
         slots = (codes != FREE).nonzero()[0]
         reset(clock)
@@ -49,6 +48,23 @@ def rearrange(rows: Rows, counters: Record, clock: Record, before: Settings, aft
             _date_afresh(rows, counters, clock, slots[rows.stamps[slots].argsort()])
     if (before.time, before.has_duration) != (after.time, after.has_duration):
         line_up(rows, counters)
+
+
+def relabel(rows: Rows, counters: Record, is_unlabelled: np.ndarray) -> None:
+    """Follows a new reading of the labels, by slot. Rows keep their age, and gain the code 0 with a label."""
+    codes = rows.label_codes[: counters["slots"]]
+    moved = np.where(is_unlabelled, codes >= 0, codes == UNLABELLED)
+    if moved.any():
+        codes[moved] = np.where(is_unlabelled[moved], UNLABELLED, 0)
+        if not counters["by_time"]:
+            _stamp_parked_first(rows, codes)
+        line_up(rows, counters)
+
+
+def _stamp_parked_first(rows: Rows, codes: np.ndarray) -> None:
+    """A list is rebuilt by stamp, so those that were parked first must have the lowest."""
+    parked = (codes == PARKED).nonzero()[0]
+    rows.stamps[parked[rows.stamps[parked].argsort()]] = np.arange(-len(parked), 0)
 
 
 @kernel

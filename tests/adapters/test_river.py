@@ -60,3 +60,11 @@ def test_a_duration_and_a_group_whose_columns_never_pass():
         selector.learn_one(x, y)
     assert (selector.dataset.rows, list(selector.transform_one(x))) == (300, [2])
     assert selector.clone().dataset.settings == selector.dataset.settings
+
+
+def test_the_weight_never_passes():
+    selector = ReductSelector(weight="w", max_features=1, costs={"2": 3}).clone()
+    assert selector.transform_one({2: 0.0, "w": 1.0}) == {2: 0.0}
+    for x, y in stream(400, 2):
+        selector.learn_one(x | {"w": 1 + y}, y)
+    assert selector.dataset.reduct == ("2",)

@@ -103,13 +103,11 @@ def test_a_missing_target_is_an_unlabelled_row():
     assert (selector.update_.labelled, chosen(selector)) == (300, [1, 4])
 
 
-def test_a_continuous_target_is_cut_and_a_whole_one_is_doubted():
+def test_a_target_may_be_a_quantity_in_fractions_or_in_whole_numbers():
     X, _ = planted()
-    selector = ReductSelector().fit(X, X[:, 2] ** 2)
-    assert (selector.update_.label_type, chosen(selector)) == ("numeric", [2])
-    with pytest.warns(UserWarning, match='set label_type="numeric"'):
-        ReductSelector().fit(X, (X[:, 2] * 300).round())
-    assert chosen(ReductSelector(label_type="numeric").fit(X, (X[:, 2] * 300).round())) == [2]
+    for y in (X[:, 2] ** 2, (X[:, 2] * 300).round()):
+        selector = ReductSelector().fit(X, y)
+        assert (selector.update_.label_type, chosen(selector)) == ("numeric", [2])
 
 
 def test_an_empty_reduct_says_why_or_passes_everything():
@@ -192,3 +190,28 @@ def test_groups_that_cannot_be_meant_are_refused():
         ReductSelector().fit(X, y, groups=y[1:])
     with pytest.raises(SettingsError, match="not both"):
         ReductSelector(group="x0").fit(X, y, groups=y)
+
+
+def test_weights_reach_the_table_and_are_no_feature():
+    X, y = planted()
+    weights = np.arange(400) % 4
+    selector = ReductSelector(max_features=2, costs={"x0": 3}).fit(X, y, sample_weight=weights)
+    table = selector.partial_fit(X, y).dataset_._table
+    assert table.weights(table.slots()).tolist() == [*weights, *[1] * 400]
+    assert (chosen(selector), selector.update_.ignored) == ([1, 4], {"$sample_weight": "weight"})
+    assert chosen(ReductSelector(weight="x0", if_empty="all").fit(X, 0 * y)) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("settings", "weights", "cause"),
+    [
+        ({}, -1, "finite number of 0 or more"),
+        ({}, 0, "not zero"),
+        ({"weight": "x0"}, 1, "not both"),
+        ({"method": "entropy"}, 1, "needs the default method"),
+        ({"costs": {"age": 2}}, None, "no column 'age' for a cost"),
+    ],
+)
+def test_weights_and_costs_that_cannot_be_meant_are_refused(settings, weights, cause):
+    with pytest.raises(ValueError, match=cause):
+        ReductSelector(**settings).fit(*planted(), sample_weight=weights)

@@ -49,3 +49,17 @@ def test_the_timestamp_is_that_of_the_source_record_and_a_label_does_not_change_
 def test_the_label_cannot_be_the_time():
     with pytest.raises(BridgeError, match="both the label and the time"):
         Driver("rows", settings={"time": "y"})
+
+
+def test_a_column_of_the_key_may_be_the_weight_and_patterns_reach_the_dataset():
+    settings = {
+        "method": "predictive",
+        "weight": "w",
+        "max_features": 1,
+        "costs": {"x": 2},
+        "ignore": ["id_*"],
+    }
+    bridge = Driver("rows", settings=settings)
+    for row in range(20):
+        bridge.send({"row": row, "w": row % 3}, {"w": row % 3, "id_a": row % 5, "x": row % 2, "y": row % 2})
+    assert status_after(bridge).ignored == {"w": "weight", "id_a": "declared"}

@@ -156,12 +156,12 @@ def test_a_continuous_label_is_cut_into_quantiles_and_class_codes_are_not():
     dataset = dataset_of([({"a": row % 7}, math.sin(row)) for row in range(128)])
     assert dataset.report().label_type == "numeric"
     assert sorted(dataset._table.class_counts) == pytest.approx([128 / 5] * 5, abs=3)
-    with pytest.raises(EventError, match="label is text"):
-        dataset.add(0, {}, "high")
 
 
 def test_too_many_classes_are_refused_until_some_leave():
-    dataset = dataset_of([({"a": row}, row) for row in range(3)], limits=Limits(classes=3))
+    dataset = dataset_of(
+        [({"a": row}, row) for row in range(3)], limits=Limits(classes=3), label_type="classes"
+    )
     with pytest.raises(EventError, match="label_type=numeric"):
         dataset.add(3, {"a": 3}, 3)
     dataset.delete(0)

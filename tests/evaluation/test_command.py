@@ -152,3 +152,22 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     assert result.exit_code == 1
     assert "sklearn extra" in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_scores_go_by_weight_and_a_row_of_none_is_not_tested(evaluate):
+    frame = planted()
+    frame["w"] = np.where(frame["y"] == "bad", 9, 1) * (frame.index >= 30)
+    result = evaluate(frame, "--weight", "w", "--max-features", "2", "--cost", "a=3")
+    share = frame["w"][frame["y"] == "bad"].sum() / frame["w"].sum()
+    assert (result["features"], result["all_features"]) == (["debt", "city"], 5)
+    assert sum(result["split"]["test_rows"]) == 270
+    assert result["commonest_class"] == pytest.approx(share)
+    assert result["accuracy"]["tree"]["baseline"] == pytest.approx(share, abs=0.02)
+
+
+def test_a_weighted_quantity_may_have_stray_text(evaluate):
+    frame = planted()
+    frame["y"] = (frame["debt"] * 1000).astype(int).astype(object).where(frame.index >= 3, "None")
+    result = evaluate(frame, "--weight", "b")
+    assert (result["label_type"], result["labelled"], result["features"]) == ("numeric", 297, ["debt"])
+    assert result["r2"]["tree"]["subset"] > 0.95

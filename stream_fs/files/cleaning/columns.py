@@ -1,12 +1,13 @@
 """Cleans a column for the engine: missing cells, padding, local numbers and dates."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from stream_fs.files.chunks import has_long_numbers
 from stream_fs.files.cleaning.conventions import Conventions, Doubts
 from stream_fs.files.options import TableOptions
 from stream_fs.messages import cells
@@ -26,11 +27,11 @@ class Cleaner:
     def __init__(
         self,
         options: TableOptions,
-        as_typed: Collection[str],
+        stays_as_typed: Callable[[str], bool],
         reread: Callable[[], Iterable[pl.DataFrame]],
         locate: Callable[[str, str], str],
     ) -> None:
-        self._as_typed = set(as_typed)
+        self._stays_as_typed = stays_as_typed
         self._reread = reread
         self._conventions = Conventions(options, self._survey, locate)
         self._missing = {"", *(options.missing or cells.MISSING)}
@@ -46,7 +47,7 @@ class Cleaner:
     def look_for_decimal_commas(self, frame: pl.DataFrame) -> None:
         has_commas = frame.select(pl.col(pl.String).head(1_000).str.contains(r"^\W*\d[\d.]*,\d+\W*$").any())
         for flag in has_commas:
-            if flag.item() and not self.doubts_points and flag.name not in self._as_typed:
+            if flag.item() and not self.doubts_points and not self._stays_as_typed(flag.name):
                 doubts = self._doubts(frame[flag.name].head(1_000))
                 self.doubts_points |= any(readings.keys() == {"comma"} for readings in doubts.values())
 
@@ -55,7 +56,7 @@ class Cleaner:
         if dtype == pl.String:
             return self._text(series)
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-            return self.numbers(name, (series if dtype.is_float() else series.cast(pl.Float64)).to_numpy())
+            return self._numeric(series)
         if dtype == pl.Time:
             return series.to_physical().to_numpy() / 1e9
         if dtype.is_temporal():
@@ -64,11 +65,23 @@ class Cleaner:
             return self._coded(series.cast(pl.String))
         return self.coded(name, np.arange(len(series)), series.to_list())
 
-    def numbers(self, name: str, numbers: np.ndarray) -> np.ndarray:
+    def _numeric(self, series: pl.Series) -> Cleaned:
+        name, dtype = series.name, series.dtype
+        numbers = (series if dtype.is_float() else series.cast(pl.Float64)).to_numpy()
+        if dtype.is_float() or not has_long_numbers(numbers):
+            return self.numbers(name, numbers)
+        if dtype in (pl.Int64, pl.UInt64) and not series.has_nulls():
+            return self.numbers(name, series.to_numpy())
+        return self.coded(name, np.arange(len(series)), series.to_list())
+
+    def numbers(self, name: str, numbers: np.ndarray) -> Cleaned:
+        if self._missing_numbers and numbers.dtype.kind in "iu":
+            distinct, codes = np.unique(numbers, return_inverse=True)
+            return self.coded(name, codes, distinct.tolist())
         if name in self.plain:
             self._notice_points(name, numbers)
         if self._missing_numbers:
-            return np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
+            return np.where(np.isin(numbers, np.array(self._missing_numbers, float)), np.nan, numbers)
         return numbers
 
     def coded(self, name: str, codes: np.ndarray, values: Sequence[Any]) -> Cleaned:
@@ -79,7 +92,7 @@ class Cleaner:
             cleaned = [resolved.get(value, value) for value in cleaned]
         if self._missing_numbers:
             cleaned = [None if value in self._missing_numbers else value for value in cleaned]
-        if str not in set(map(type, cleaned)):
+        if {str, int}.isdisjoint(map(type, cleaned)):
             return np.array([*cleaned, None], np.float64)[codes]
         distinct = dict.fromkeys(cleaned)
         if len(distinct) == len(cleaned) and None not in distinct:
@@ -90,7 +103,7 @@ class Cleaner:
 
     def _text(self, series: pl.Series) -> Cleaned:
         name = series.name
-        if name not in self._as_typed and (numbers := self._all_numbers(series)) is not None:
+        if not self._stays_as_typed(name) and (numbers := self._all_numbers(series)) is not None:
             self._notice_points(name, numbers.to_numpy())
             return self.numbers(name, numbers.to_numpy())
         self._mark_not_plain(name)
@@ -124,7 +137,7 @@ class Cleaner:
         if not self.doubts_points and self._conventions.decimal_mark(name) != "comma":
             numbers = series.cast(pl.Float64, strict=False)
             if numbers.null_count() == series.null_count():
-                if _has_keys(numbers):
+                if has_long_numbers(numbers.to_numpy()):
                     return None
                 if name not in self._not_plain:
                     self.plain.add(name)
@@ -140,7 +153,7 @@ class Cleaner:
             return None
         digits = text.str.replace(",", ".", literal=True) if mark == "comma" else text
         numbers = digits.cast(pl.Float64, strict=False)
-        if _has_keys(numbers):
+        if has_long_numbers(numbers.to_numpy()):
             return None
         return (
             numbers
@@ -152,13 +165,13 @@ class Cleaner:
         """The values cleaned, but for the doubtful ones, which stay text and are returned apart."""
         cleaned: list[Any] = []
         doubts = {}
-        words = 0
+        words, as_typed = 0, self._stays_as_typed(name)
         for value in values:
             if not isinstance(value, str):
                 cleaned.append(_from_object(value))
             elif (text := cells.tidy(value)) in self._missing:
                 cleaned.append(None)
-            elif name in self._as_typed or (meaning := cells.read(text)) is None:
+            elif as_typed or (meaning := cells.read(text)) is None:
                 cleaned.append(text)
                 words += 1
             elif isinstance(meaning, dict):
@@ -192,10 +205,6 @@ def _factorised(series: pl.Series, sample: pl.Series) -> tuple[list[str], np.nda
     return values.to_list(), codes.to_numpy(writable=True)
 
 
-def _has_keys(numbers: pl.Series) -> bool:
-    return bool((numbers.to_numpy() >= 1e15).any())
-
-
 def seconds(moments: np.ndarray) -> np.ndarray:
     """NumPy's dates or durations as numbers."""
     zero = np.datetime64(0, "s") if moments.dtype.kind == "M" else np.timedelta64(0, "s")
@@ -204,7 +213,7 @@ def seconds(moments: np.ndarray) -> np.ndarray:
 
 def _plain(text: str) -> float | None:
     try:
-        return float(text)
+        return int(text) if text.lstrip("-").isdecimal() and len(text) <= 20 else float(text)
     except ValueError:
         return None
 

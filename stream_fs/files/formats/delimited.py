@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from stream_fs.errors import InputError
-from stream_fs.files.chunks import Chunk, Problem, RawTable, text_frame
+from stream_fs.files.chunks import Chunk, Problem, RawTable, has_long_numbers, text_frame
 from stream_fs.files.formats.layout import HEAD_ROWS, Layout, Note, Row, find_layout, names_label, only_data
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
@@ -177,6 +177,8 @@ class _Parser:
                     frame.get_columns()[: len(self.names)],
                     frame.get_columns()[len(self.names) :],
                 )
+                if any(has_long_numbers(column.to_numpy()) for column in named if column.dtype.is_float()):
+                    continue
                 if all(column.null_count() == len(column) for column in unnamed):
                     return pl.DataFrame(dict(zip(self.names, named, strict=True)))
         return None
