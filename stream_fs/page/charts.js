@@ -1,4 +1,4 @@
-// The timeline: a band for each feature while it is in the reduct, above the measure.
+// The timeline: a band for each feature while it is in the reduct, above the measure. And a report's curve.
 "use strict";
 
 const MAX_BANDS = 40;
@@ -9,6 +9,20 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 const shortened = (text, length) => ([...text].length > length ? [...text].slice(0, length - 1).join("") + "…" : text);
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const shareOf = (point, feature) => (Object.hasOwn(point.importance, feature) ? point.importance[feature] : 0);
+
+const axisStyle = () => ({ gridcolor: colour("line"), zeroline: false, automargin: true, ticks: "", ticklabelstandoff: 8 });
+
+function draw(target, traces, layout) {
+  target.style.height = `${layout.height}px`;
+  const shared = {
+    margin: { t: 10, r: 10, b: 46, l: 60 },
+    paper_bgcolor: colour("card"),
+    plot_bgcolor: colour("card"),
+    font: { family: getComputedStyle(target).fontFamily, size: 12, color: colour("quiet") },
+    showlegend: false,
+  };
+  Plotly.react(target, traces, { ...shared, ...layout }, { responsive: true, displayModeBar: false });
+}
 
 // The features that get a band, in order of arrival: those of the reduct, then those held longest.
 function bandsOf(points, edges) {
@@ -85,14 +99,9 @@ function drawTimeline(target, detail, measure) {
 
   const bandHeight = Math.max(bands.length, 1) * (bands.length > 16 ? 18 : 26);
   const plotHeight = bandHeight + 24 + 110;
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, ticks: "", ticklabelstandoff: 8 };
+  const axis = axisStyle();
   const layout = {
     height: plotHeight + 56,
-    margin: { t: 10, r: 10, b: 46, l: 60 },
-    paper_bgcolor: colour("card"),
-    plot_bgcolor: colour("card"),
-    font: { family: getComputedStyle(target).fontFamily, size: 12, color: colour("quiet") },
-    showlegend: false,
     hovermode: "closest",
     uirevision: detail.name,
     xaxis: {
@@ -115,7 +124,32 @@ function drawTimeline(target, detail, measure) {
     markerTrace(detail.points, bands, "removed", "x", "left"),
     measureTrace(points, measure),
   ];
-  target.style.height = `${layout.height}px`;
-  Plotly.react(target, traces, layout, { responsive: true, displayModeBar: false });
+  draw(target, traces, layout);
   return { shown: bands.length, total };
+}
+
+// `marked` is the step to stand out.
+function drawCurve(target, curve, marked) {
+  const trace = {
+    type: "scatter",
+    mode: "lines+markers",
+    x: curve.map((step) => step.features.length),
+    y: curve.map((step) => step.skill),
+    hovertemplate: "%{y:.1%} with %{x}<extra></extra>",
+    line: { color: colour("accent"), width: 1.5 },
+    marker: {
+      size: curve.map((step) => (step === marked ? 13 : curve.length > 30 ? 4 : 7)),
+      color: curve.map((step) => colour(step === marked ? "added" : "accent")),
+      opacity: 1,
+      line: { width: 0 },
+    },
+    cliponaxis: false,
+  };
+  const axis = { ...axisStyle(), fixedrange: true };
+  draw(target, [trace], {
+    height: 250,
+    hovermode: "x",
+    xaxis: { ...axis, title: { text: "features" }, tickformat: ",d", dtick: curve.length <= 15 ? 1 : undefined },
+    yaxis: { ...axis, title: { text: "skill" }, tickformat: "~%", rangemode: "tozero", nticks: 6 },
+  });
 }

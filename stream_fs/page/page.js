@@ -5,6 +5,8 @@ const POLL_MS = 2000;
 const MAX_LINKS = 1000;
 const MAX_CHANGES = 100;
 const MAX_NAMES = 12;
+// A subset with this share of the reduct's skill is nearly as good. The terminal says the same.
+const NEARLY = 0.95;
 
 const byId = (id) => document.getElementById(id);
 const embedded = JSON.parse(byId("data").textContent);
@@ -61,22 +63,28 @@ function showDatasets() {
 function showFacts(update) {
   const facts = {
     Features: update.features.length, Rows: update.rows, Labelled: update.labelled, Events: update.sequence,
-    Skipped: update.skipped, Version: update.version, Method: update.method,
+    Skipped: update.skipped, Version: update.version, Method: update.method, Label: update.label_type,
   };
   byId("facts").replaceChildren(...Object.entries(facts).map(([name, value]) =>
     element("div", "", element("dt", "", name), element("dd", "", number(value)))));
   const notices = [...update.notes];
   if (update.reason === "dropped") notices.unshift("This dataset was dropped.");
   if (update.leaks.length) notices.push(`Possible leak: the label follows almost perfectly from ${listed(update.leaks, " or ")} alone.`);
-  if (update.label_type === "numeric") notices.push("The label is a number, cut into quantile classes.");
+  if (update.label_type === "numeric" && update.method !== "predictive") notices.push("The label is a number, cut into quantile classes.");
   byId("notices").replaceChildren(...notices.map((notice) => element("p", "", notice)));
+}
+
+function pickTags(update, feature, standIns) {
+  const tag = (text, className, title) => [Object.assign(element("span", `tag ${className}`, text), { title })];
+  if (standIns.length) return tag(`one of ${number(standIns.length + 1)} equals`, "quiet", "A stand-in could replace it.");
+  return update.firm?.includes(feature) ? tag("firm", "added", "It clearly helps, and no other column could replace it.") : [];
 }
 
 function showReduct(update) {
   const standIns = new Map(Object.entries(update.stand_ins));
   const features = [...update.features].sort((a, b) => shareOf(update, b) - shareOf(update, a));
   const rows = features.map((feature) => {
-    const name = [feature];
+    const name = [feature, ...pickTags(update, feature, standIns.get(feature) ?? [])];
     if (update.core?.includes(feature)) name.push(element("span", "tag quiet", "core"));
     if (update.leaks.includes(feature)) name.push(element("span", "tag warning", "leak?"));
     const share = shareOf(update, feature);
@@ -94,15 +102,37 @@ function showReduct(update) {
   list.replaceChildren(table(["Column", "Why"], ignored, ""));
 }
 
+function difference(added, removed) {
+  const signed = (sign, features) => listed(features.map((feature) => `${sign}\u00a0${feature}`), " \u00a0");
+  return [
+    element("span", "added", signed("+", added)), " \u00a0".repeat(added.length > 0),
+    element("span", "removed", signed("−", removed)),
+  ];
+}
+
+function showCurve(update) {
+  const curve = update.curve ?? [];
+  byId("sizes").hidden = curve.length < 2;
+  if (curve.length < 2) return;
+  const whole = curve.at(-1);
+  const enough = curve.find((step) => whole.skill > 0 && step.skill >= NEARLY * whole.skill) ?? whole;
+  const share = Math.round(100 * Math.min(enough.skill / whole.skill, 1));
+  byId("enough").textContent = enough === whole ? "" :
+    `${share}% of the skill of all ${number(whole.features.length)} with ${count(enough.features.length, "feature")}: ${listed(enough.features)}`;
+  const without = (some, others) => some.filter((feature) => !others.includes(feature));
+  const rows = curve.map(({ features, skill }, i) => {
+    const before = curve[i - 1]?.features ?? [];
+    return [number(features.length), `${(100 * skill).toFixed(1)}%`, difference(without(features, before), without(before, features))];
+  });
+  byId("steps").replaceChildren(table(["Size", "Skill", "Best subset, against the line above"], rows, ""));
+  drawCurve(byId("curve"), curve, enough);
+}
+
 function showChanges() {
   const changes = detail.points.filter((point) => point.added.length || point.removed.length);
   const rows = changes.slice(-MAX_CHANGES).reverse().map((point) => [
     number(point.sequence),
-    [
-      element("span", "added", listed(point.added.map((feature) => `+\u00a0${feature}`), " \u00a0")), " \u00a0".repeat(point.added.length > 0),
-      element("span", "removed", listed(point.removed.map((feature) => `−\u00a0${feature}`), " \u00a0")),
-      element("div", "quiet", point.why),
-    ],
+    [...difference(point.added, point.removed), element("div", "quiet", point.why)],
   ]);
   byId("changes").replaceChildren(table(["Event", "Change"], rows, "None."));
 }
@@ -137,6 +167,7 @@ function showDetail() {
   if (!update) return;
   showFacts(update);
   showReduct(update);
+  showCurve(update);
   showChanges();
   showTimeline();
 }

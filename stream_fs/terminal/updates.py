@@ -11,10 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from stream_fs.messages.codec import encode
+from stream_fs.messages.settings import DEFAULT_METHOD
 from stream_fs.messages.updates import Update
+from stream_fs.terminal.curve import curve_parts
+from stream_fs.terminal.parts import BAR_WIDTH, bar, changes
 from stream_fs.text import counted, listed, plain
-
-_MOST_CHANGES = 8
 
 
 class PlainConsole(Console):
@@ -51,15 +52,6 @@ def _name(update: Update) -> Text:
     return Text("" if update.dataset == "default" else f"{plain(update.dataset)}  ", "bold")
 
 
-def _changes(update: Update) -> Text:
-    text = Text()
-    for sign, names, style in (("+", update.added, "green"), ("-", update.removed, "red")):
-        text.append("".join(f" {sign}{plain(name)}" for name in names[:_MOST_CHANGES]), style)
-        if len(names) > _MOST_CHANGES:
-            text.append(f" and {len(names) - _MOST_CHANGES:,} more", style)
-    return text
-
-
 def _moment(time: str) -> str:
     """To the second, so that lines stay aligned."""
     return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S}"
@@ -71,7 +63,7 @@ def change_line(update: Update) -> Text:
         line.append(f" {_moment(update.time)} ", "dim")
     if update.reason == "dropped":
         return line.append(" dropped", "red")
-    line.append(_changes(update))
+    line.append(changes(update.added, update.removed))
     held = listed(update.features) if len(update.features) <= 4 else counted(len(update.features), "feature")
     line.append(f"  = {held or 'no features'}")
     if not update.features and update.why:
@@ -93,29 +85,39 @@ def _report(update: Update, mark: str) -> list[RenderableType]:
         f" from {rows}",
         (f"  {update.method}{measures}", "dim"),
     )
-    body = [Padding(_features(update, mark), (0, 0, 0, 2), expand=False)] if update.features else []
-    return [title, *body, *(Padding(remark, (0, 0, 0, 2), expand=False) for remark in _remarks(update))]
+    body: list[RenderableType] = [_features(update, mark)] if update.features else []
+    if curve := curve_parts(update.curve or (), mark):
+        body += [Text(" "), *curve, Text(" ")]
+    return [title, *(Padding(part, (0, 0, 0, 2), expand=False) for part in (*body, *_remarks(update)))]
 
 
 def _features(update: Update, mark: str) -> Table:
+    names = sorted(update.features, key=lambda name: -update.importance.get(name, 0))
+    shares = [update.importance.get(name, 0) for name in names]
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("feature", style="bold", overflow="fold")
-    table.add_column("importance", min_width=20)
+    table.add_column("importance", min_width=BAR_WIDTH)
     table.add_column(justify="right", min_width=4)
-    if any(update.stand_ins.values()):
-        table.add_column("stand-ins", overflow="fold")
-    largest = max(update.importance.values(), default=0) or 1
-    for name in sorted(update.features, key=lambda name: -update.importance.get(name, 0)):
-        share = update.importance.get(name, 0)
-        bar = Text(mark * max(1, round(20 * share / largest)), "cyan")
-        cells = [
-            Text(plain(name)),
-            bar,
-            Text(f"{share:.0%}"),
-            Text(listed(update.stand_ins.get(name, ()), 4)),
-        ]
-        table.add_row(*cells[: len(table.columns)])
+    columns = [
+        [Text(plain(name)) for name in names],
+        [bar(share, shares[0], mark) for share in shares],
+        [Text(f"{share:.0%}") for share in shares],
+    ]
+    picks = [_pick(update, name) for name in names]
+    stand_ins = [listed(update.stand_ins.get(name, ()), 4) for name in names]
+    for heading, cells in (("pick", picks), ("stand-ins", stand_ins)):
+        if any(cells):
+            table.add_column(heading, overflow="fold")
+            columns.append(list(map(Text, cells)))
+    for row in zip(*columns, strict=True):
+        table.add_row(*row)
     return table
+
+
+def _pick(update: Update, name: str) -> str:
+    if others := update.stand_ins.get(name):
+        return f"one of {len(others) + 1:,} equals"
+    return "firm" if name in (update.firm or ()) else ""
 
 
 def _remarks(update: Update) -> list[Text]:
@@ -123,7 +125,9 @@ def _remarks(update: Update) -> list[Text]:
     if not update.features and update.why:
         remarks.append(Text(plain(update.why)))
     if update.version > 1 and (update.added or update.removed):
-        remarks.append(Text.assemble(("since the last update:", "dim"), _changes(update)))
+        remarks.append(
+            Text.assemble(("since the last update:", "dim"), changes(update.added, update.removed))
+        )
     if update.leaks:
         warning = f"possible leak, as it predicts the label almost perfectly alone: {listed(update.leaks)}"
         remarks.append(Text(warning, "yellow"))
@@ -141,8 +145,11 @@ def _remarks(update: Update) -> list[Text]:
         facts.append(
             f"removes {update.skill.features:z.0%} of the label's squared error on held-out rows{before}"
         )
+    if update.firm:
+        facts.append("a firm pick clearly helps, and no other column could replace it")
     if update.label_type == "numeric":
-        facts.append("the label is a number, cut into quantile classes")
+        is_cut = update.method != DEFAULT_METHOD
+        facts.append("the label is a number" + ", cut into quantile classes" * is_cut)
     if update.probes:
         facts.append(f"the measure averages over {update.probes:,} probe rows")
     if update.skipped:

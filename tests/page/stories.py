@@ -2,7 +2,7 @@
 
 import random
 
-from stream_fs.messages.updates import Update
+from stream_fs.messages.updates import Step, Update
 from stream_fs.page import History
 
 
@@ -22,6 +22,13 @@ def update(dataset="loans", version=1, features=("age",), before=(), **fields):
         "ignored": {},
     }
     return Update(dataset=dataset, version=version, features=tuple(features), **defaults | fields)
+
+
+def curved(features, **fields):
+    """A report whose skill levels off. Its best single feature is in no larger subset."""
+    steps = [Step(tuple(features[:size]), 0.6 * (1 - 0.35**size)) for size in range(1, len(features) + 1)]
+    steps[0] = Step(("summary",), steps[0].skill)
+    return update(features=features, reason="report", curve=tuple(steps), **fields)
 
 
 def wandering(datasets, updates, columns=60):

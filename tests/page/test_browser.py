@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from stream_fs.page import History, render_report
 from stream_fs.page.routes import page_routes
-from tests.page.stories import update, wandering
+from tests.page.stories import curved, update, wandering
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium on PATH")
@@ -117,3 +117,19 @@ def test_the_live_page_follows_the_history(served, page):
     history.reject(None, "the message is empty", "offset 7")
     expect(page.locator("#chart .ytick")).to_have_text(["debt"])
     expect(page.locator("#rejections td")).to_have_text(["offset 7", "–", "the message is empty"])  # noqa: RUF001
+
+
+def test_a_report_shows_its_curve_and_which_picks_are_firm(page, open_report):
+    history = History()
+    history.record(curved(MARKUP, firm=MARKUP[:1], stand_ins={MARKUP[1]: MARKUP[2:4]}))
+    history.record(update("without"))
+    open_report(history)
+    expect(page.locator("#curve .point")).to_have_count(len(MARKUP))
+    expect(page.locator("#enough")).to_have_text(
+        f"96% of the skill of all 6 with 3 features: {', '.join(MARKUP[:3])}"
+    )
+    expect(page.locator("#steps tr").nth(2)).to_have_text(f"252.6%+ {MARKUP[0]} + {MARKUP[1]} − summary")
+    expect(page.locator("#reduct .tag")).to_have_text(["firm", "one of 3 equals"])
+    assert page.locator("main img, main b, main script").count() == 0
+    page.click("nav a:last-child")
+    expect(page.locator("#sizes")).to_be_hidden()
