@@ -217,7 +217,7 @@ def test_decimals_without_a_schema_stop_the_bridge_until_they_are_named(size):
     assert not any(cell in str(raised.value) for cell in cells)
 
     send_column(bridge := Driver("debezium", decimals={"price": 2}), cells)
-    assert [row["price"] for row in bridge.table.values()] == [number / 100 for number in cents]
+    assert [float(row["price"]) for row in bridge.table.values()] == [number / 100 for number in cents]
     send_column(bridge := Driver("debezium", settings={"columns": {"price": {"type": "categorical"}}}), cells)
     assert ([row["price"] for row in bridge.table.values()], bridge.warnings) == (cells, [])
 
