@@ -31,7 +31,7 @@ FEW_CODES = 20
 OFF_SCALE_SHARE = 8
 FEWEST_IDENTIFIED = 8
 #: Seconds from 1973 to 2100.
-_FIRST_TIME, _LAST_TIME = 1e8, 4.1e9
+FIRST_TIME, LAST_TIME = 1e8, 4.1e9
 _LONGEST_INTEGER = float(INTEGERS_OF_64_BITS.stop)
 #: Each thread sorts a copy of about this many cells at a time.
 _SORTED_CELLS = 2**21
@@ -241,7 +241,7 @@ def _classify(column: Record, distinct: np.ndarray, counts: np.ndarray, rows: in
 @inner
 def _is_key(value: float) -> bool:
     """Whether it is a long integer, and no time in microseconds or nanoseconds."""
-    is_time = _FIRST_TIME < value / 1e6 < _LAST_TIME or _FIRST_TIME < value / 1e9 < _LAST_TIME
+    is_time = FIRST_TIME < value / 1e6 < LAST_TIME or FIRST_TIME < value / 1e9 < LAST_TIME
     return LONG <= abs(value) <= _LONGEST_INTEGER and not is_time
 
 

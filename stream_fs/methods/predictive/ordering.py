@@ -8,6 +8,7 @@ from enum import Enum, auto
 import numpy as np
 
 from stream_fs.compiled import kernel
+from stream_fs.table.calibration import FIRST_TIME, LAST_TIME
 
 #: Standard deviations by which neighbours must be alike. Chance gives that once in 300,000 tests.
 CLEAR = 4.5
@@ -15,8 +16,6 @@ CLEAR = 4.5
 SORTED_PARTS = 12
 #: An evenly spread choice of this many columns tells as much about the order as all would.
 WITNESSES = 48
-#: Seconds from 1973 to 2100. Milliseconds count too.
-EPOCH = (1e8, 4.1e9)
 #: Rows may come a little out of order, so a trend is read from the means of this many stretches.
 STRETCHES = 40
 #: A listing is cut into about this many sections. Each label needs a few, to be learnt from the others.
@@ -77,9 +76,11 @@ def is_trending(levels: np.ndarray) -> np.ndarray:
 
 
 def are_timestamps(cells: np.ndarray) -> np.ndarray:
-    """For each column of cells as they were given, whether all could be times since 1970."""
+    """For each column of cells as they were given, whether all could be times since 1970, in any unit."""
     low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
-    return np.any([(low > unit * EPOCH[0]) & (high < unit * EPOCH[1]) for unit in (1, 1000)], axis=0)
+    return np.any(
+        [(low > unit * FIRST_TIME) & (high < unit * LAST_TIME) for unit in (1, 1e3, 1e6, 1e9)], axis=0
+    )
 
 
 def is_counter(cells: np.ndarray, stamps: np.ndarray) -> bool:
