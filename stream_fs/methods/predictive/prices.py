@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from stream_fs.methods.predictive.relevance import score_together
+from stream_fs.methods.predictive.sample import Sample
 from stream_fs.methods.predictive.scoring import Fit, Scorer
 
 #: In granules, every feature must remove this share of the label's entropy, and an additive one this share.
@@ -30,8 +31,8 @@ ERRORS = 2
 FALSE_DISCOVERIES = 0.01
 #: Where signal is diffuse, a column is doubted as much as others look like noise: this many make it cheap.
 FEW_NOISE_COLUMNS = 18
-#: Half of all noise columns score below this.
-USUAL_NOISE = 0.3
+#: Half of all noise columns score below this. So does any column in which fewer rows than this stand out.
+USUAL_NOISE, FEWEST_TELLING = 0.3, 8
 
 
 class Prices:
@@ -57,7 +58,7 @@ class Prices:
         if self.many_causes:
             self._likely = LIKELY * min(rows / LIKELY_ROWS, 1)
         if self.diffuse:
-            self._bar = min(self._bar, _diffuse_bar(relevance))
+            self._bar = min(self._bar, _diffuse_bar(relevance, sample))
         self.trusted = trusted | (relevance > self._bar)
         self._tolls = (~self.trusted * (log(width) + ERRORS)).tolist()
 
@@ -90,8 +91,9 @@ def _bar(chance: float) -> float:
     return NormalDist().inv_cdf(1 - chance)
 
 
-def _diffuse_bar(scores: np.ndarray) -> float:
-    noise_columns = 2 * np.count_nonzero(scores < USUAL_NOISE) + 1
+def _diffuse_bar(scores: np.ndarray, sample: Sample) -> float:
+    silent = (np.bincount(levels).max() for levels in sample.levels[scores < USUAL_NOISE])
+    noise_columns = 2 * sum(sample.rows - commonest >= FEWEST_TELLING for commonest in silent) + 1
     return _bar(min((FEW_NOISE_COLUMNS / noise_columns) ** 4, 0.5))
 
 
