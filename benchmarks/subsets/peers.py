@@ -37,7 +37,6 @@ def by_catboost(boosting: Boosting, rows: np.ndarray) -> list[str]:
         features_for_select=list(range(len(public.features))),
         num_features_to_select=1,
         steps=5,
-        algorithm="RecursiveByLossFunctionChange",
         train_final_model=False,
         logging_level="Silent",
     )
