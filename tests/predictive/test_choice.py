@@ -125,3 +125,11 @@ def test_a_flag_on_most_of_one_class_is_a_leak(rng, kind):
     }[kind]
     table["hint"] = 1.0 * (rng.random(ROWS) < np.where(labels == 1, 0.9, 0.03))
     assert selected(table, labels).leaks == ("refund",)
+
+
+def test_where_causes_are_many_spare_room_goes_to_them_and_not_to_noise(rng):
+    cause = rng.normal(size=ROWS)
+    table = {f"sign{number}": rng.normal(cause, 0.5) for number in range(30)} | noise(rng, ROWS, 20)
+    labels = 1 * (rng.normal(cause, 2) > 0)
+    assert len(selected(table, labels).features) < 20
+    assert [name[:4] for name in selected(table, labels, max_features=40).features] == ["sign"] * 30

@@ -1,13 +1,14 @@
 """A whole reduct: the features of its granules, and then those that go with what they leave unexplained."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from stream_fs.methods.predictive.prices import CLEAR
 from stream_fs.methods.predictive.scoring import Fit
 from stream_fs.methods.predictive.search import TWINS, Search
-from stream_fs.methods.predictive.subsets import by_size
+from stream_fs.methods.predictive.subsets import additions, by_size
 
 #: After the first step, only this many of the features stay in the race, and only those this near their bar.
 SHORTLIST, NEARLY = 24, 1.0
@@ -20,10 +21,9 @@ def fresh(search: Search) -> Fit:
     fit = _sought(search, range(search.width))
     if search.wishes.costs is not None:
         fit = _cheapest(search, fit, search.wishes.costs)
-    most = search.wishes.most_features
-    return (
-        fit if len(fit.terms) <= most else next(one for one in by_size(search, fit) if len(one.terms) >= most)
-    )
+    if (most := search.wishes.most_features) and len(fit.terms) > most:
+        return next(subset for subset in by_size(search, fit) if len(subset.terms) >= most)
+    return fit
 
 
 def pruned(search: Search, fit: Fit) -> Fit:
@@ -68,12 +68,26 @@ def _finished(search: Search, fit: Fit, candidates: Sequence[int], tolerance: fl
         fit, ran_long = longer, len(longer.terms) - len(fit.terms) > SHORTLIST // 3
         if not ran_long:
             break
-    return _with_codes(search, fit, candidates)
+    return _filled(search, _with_codes(search, fit, candidates), candidates)
+
+
+def _filled(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
+    """Where causes are many, room that the user has granted goes to trusted features, needed or not."""
+    wishes, prices = search.wishes, search.prices
+    if wishes.most_features is None or wishes.costs is not None or not prices.many_causes:
+        return fit
+    free: list[int] = []
+    for feature in candidates:
+        if prices.trusted[feature] and _is_new(search, fit.features + free, feature):
+            free.append(feature)
+    if not free or len(fit.terms) >= wishes.most_features:
+        return fit
+    return [fit, *islice(additions(search, fit, free), wishes.most_features - len(fit.terms))][-1]
 
 
 def _with_curves(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
     residuals = None
-    while free := [feature for feature in candidates if _is_new(search, fit, feature)]:
+    while free := [feature for feature in candidates if _is_new(search, fit.features, feature)]:
         residuals = residuals or search.additive.residuals(fit)
         scores = residuals.scores(free)
         margins = scores - search.prices.bars(free, search.additive.unexplained_share(fit))
@@ -89,7 +103,7 @@ def _with_curves(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
 
 def _with_codes(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
     candidates = [feature for feature in candidates if search.additive.codes(feature) is not None]
-    while free := [feature for feature in candidates if _is_new(search, fit, feature)]:
+    while free := [feature for feature in candidates if _is_new(search, fit.features, feature)]:
         scores = search.additive.agreements(fit, free)
         margins = scores - np.maximum(search.prices.bars(free, search.additive.unexplained_share(fit)), CLEAR)
         if margins.max() <= 0:
@@ -99,6 +113,5 @@ def _with_codes(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
     return fit
 
 
-def _is_new(search: Search, fit: Fit, feature: int) -> bool:
-    chosen = fit.features
+def _is_new(search: Search, chosen: list[int], feature: int) -> bool:
     return feature not in chosen and search.likeness.closest(feature, chosen)[1] < TWINS

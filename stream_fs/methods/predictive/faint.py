@@ -28,7 +28,8 @@ def faint_features(table: Table, search: Search, fit: Fit, held: list[int]) -> l
     """The clearest first. Those that are `held` need less proof to stay."""
     scorer, slots = search.scorer, evidence(table)
     limit = min(len(slots), ROWS[1], CELLS // search.width)
-    if limit < ROWS[0] or not scorer.is_plain or search.wishes.tolerance:
+    room = (search.wishes.most_features or search.width) - len(fit.terms)
+    if room <= 0 or limit < ROWS[0] or not scorer.is_plain or search.wishes.tolerance:
         return []
     sample = draw(table, slots, limit, scorer.sample.columns, all_real=True)
     dependence, goals = Dependence(sample.rows), targets(sample, table.quantities(sample.slots))
@@ -65,7 +66,7 @@ def faint_features(table: Table, search: Search, fit: Fit, held: list[int]) -> l
             if score > bar and share > LEAST_CODE_SHARE and unrelated([feature], found):
                 found.append(feature)
                 left = less_effects([coded[feature]], left, dependence.folds)
-    return found
+    return found[:room]
 
 
 def _codes(table: Table, sample: Sample, feature: int) -> np.ndarray | None:

@@ -118,9 +118,7 @@ class Predictive(Method):
         if cause:
             fit = upkeep.reselect(search, fit, cause)
         if cause or thorough or (faint and not assumes):
-            faint = faint_features(table, search, fit, faint)[
-                : max(search.wishes.most_features - len(fit.terms), 0)
-            ]
+            faint = faint_features(table, search, fit, faint)
         fit, state.faint = fit.with_additive(faint), [columns[feature] for feature in faint]
         state.independent = search.scorer.is_plain
         state.terms = [(columns[term.feature], term.reach, term.lenient) for term in fit.terms]
@@ -237,7 +235,7 @@ class Predictive(Method):
         wishes = Wishes(
             keep,
             settings.tolerance or 0.0,
-            settings.max_features or len(columns),
+            settings.max_features,
             np.array(costs) if costs else None,
         )
         additive = Additive(scorer, self.table.quantities(scorer.sample.slots))

@@ -41,7 +41,7 @@ class Wishes(NamedTuple):
 
     keep: list[int]
     tolerance: float
-    most_features: int
+    most_features: int | None
     costs: np.ndarray | None
 
 

@@ -1,6 +1,7 @@
 """The best subset found at each size, up to a reduct's own."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -29,14 +30,18 @@ def by_size(search: Search, fit: Fit) -> Iterator[Fit]:
         additive = current.with_additive([free[search.additive.residuals(current).scores(free).argmax()]])
         rivals = [other for other in descent if len(other.terms) == len(granular.terms)]
         yield (current := max([*rivals, granular, additive], key=search.additive.share))
-    if len(current.terms) < size - 1:
-        residuals = search.additive.residuals(current)
-        while len(current.terms) < size - 1:
-            free = [feature for feature in fit.features if feature not in current.features]
-            residuals.explain_by(winner := [free[residuals.scores(free).argmax()]])
-            yield (current := current.with_additive(winner))
+    rest = [feature for feature in fit.features if feature not in current.features]
+    yield from islice(additions(search, current, rest), max(size - 1 - len(current.terms), 0))
     if size:
         yield fit
+
+
+def additions(search: Search, fit: Fit, features: list[int]) -> Iterator[Fit]:
+    """The fit with one more of the features each time, by how clearly each adds to those before."""
+    residuals, free = search.additive.residuals(fit), [*features]
+    while free:
+        residuals.explain_by(winner := [free.pop(residuals.scores(free).argmax())])
+        yield (fit := fit.with_additive(winner))
 
 
 def _descent(search: Search, fit: Fit) -> list[Fit]:
