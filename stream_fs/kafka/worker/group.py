@@ -33,15 +33,6 @@ _FINISHING_SECONDS = 17
 log = structlog.get_logger()
 
 
-class _NameTakenError(errors.BrokerResponseError):
-    """Kafka's FENCED_INSTANCE_ID, which aiokafka 0.14 would report as an unknown error."""
-
-    errno = 82
-
-
-errors.kafka_errors[_NameTakenError.errno] = _NameTakenError
-
-
 class Member(ConsumerRebalanceListener):
     def __init__(self, options: WorkerOptions, status: WorkerStatus) -> None:
         self._options, self._status = options, status
@@ -153,9 +144,7 @@ class Member(ConsumerRebalanceListener):
                 auto_offset_reset="latest",
             ) as self._consumer:
                 await self._stay(self._consumer, self._topics[EVENTS].name)
-        except errors.KafkaError as error:
-            if _NameTakenError.__name__ not in str(error):  # aiokafka passes on only its text.
-                raise
+        except errors.FencedInstanceIdError:
             status.connected = False  # The place in the group is now the other's, so it is not given up.
             raise BrokerError(
                 f"another worker is also named {self._name}; give each its own --name"
