@@ -1,8 +1,8 @@
 # Kafka Connect with Debezium's PostgreSQL connector, running connector.json.
-FROM maven:3-eclipse-temurin-17 AS plugins
+FROM maven:3.10-eclipse-temurin-25 AS plugins
 WORKDIR /source
 COPY pom.xml .
-RUN mvn -q -B dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=/plugins/postgres
+RUN mvn -q -B validate dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=/plugins/postgres
 
 FROM apache/kafka:4.4.0
 COPY --from=plugins /plugins /opt/plugins

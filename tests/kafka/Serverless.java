@@ -1,10 +1,5 @@
-import java.nio.charset.StandardCharsets;
-import java.util.Base64;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import javax.security.auth.callback.Callback;
-import javax.security.auth.login.AppConfigurationEntry;
+import module java.base;
+
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;

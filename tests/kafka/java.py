@@ -1,6 +1,7 @@
 """Java programs from their own jars, which Maven fetches once into the user's cache folder."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,6 +17,8 @@ from tests.kafka.waiting import wait_until
 KAFKA_VERSION = "4.4.0"
 _KAFKA_PARTS = ("kafka_2.13", "kafka-tools", "connect-runtime", "connect-json")
 _KAFKA = [f"org.apache.kafka:{part}:{KAFKA_VERSION}" for part in _KAFKA_PARTS]
+_RECIPE_POM = Path(__file__).parents[2] / "deploy" / "debezium" / "pom.xml"
+# It must match the SLF4J that Kafka brings.
 _LOGGER = "org.slf4j:slf4j-simple:1.7.36"
 # Without the optimising compiler a program starts sooner and runs more slowly, which suits tests only.
 QUICK_START = ("-XX:TieredStopAtLevel=1",)
@@ -33,17 +36,18 @@ def jars(*artifacts):
         if not folder.exists():
             Path(scratch, "pom.xml").write_text(_pom(artifacts))
             goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=jars"]
-            fetched = subprocess.run(["mvn", "-q", "-B", *goal], cwd=scratch, capture_output=True, text=True)
+            maven = ["mvn", "-q", "-B", "validate", *goal]
+            fetched = subprocess.run(maven, cwd=scratch, capture_output=True, text=True)
             assert fetched.returncode == 0, fetched.stdout
             Path(scratch, "jars").rename(folder)
     return folder
 
 
 def _pom(artifacts):
+    """The recipe's, which requires the versions of Java and Maven, with other dependencies."""
     names = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
     needs = "".join(f"<dependency>{names.format(*name.split(':'))}</dependency>" for name in artifacts)
-    own = names.format("stream-fs", "tests", "0")
-    return f"<project><modelVersion>4.0.0</modelVersion>{own}<dependencies>{needs}</dependencies></project>"
+    return re.sub("(?s)(?<=<dependencies>).*(?=</dependencies>)", needs, _RECIPE_POM.read_text())
 
 
 def _class_path(*folders):
@@ -57,7 +61,7 @@ def command(main, *words, flags=QUICK_START, classes=None):
 
 
 def compile_into(folder, source):
-    subprocess.run(["javac", "-cp", _class_path(), "-d", folder, source], check=True)
+    subprocess.run(["javac", "--release", "25", "-cp", _class_path(), "-d", folder, source], check=True)
 
 
 def run(main, *words, stdin=b"", classes=None):
