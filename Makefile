@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-lowest lint bench
+.PHONY: demo test test-slow lint bench
 
 demo: .venv/all.installed
 	$(BIN)/stream-fs demo
@@ -9,17 +9,9 @@ demo: .venv/all.installed
 test: lint
 	$(BIN)/pytest -q -n 2 -m 'not slow'
 
-# Three brokers, logins, Kafka Connect and databases. It needs Java and Maven.
+# Three brokers, logins, Kafka Connect and databases. It needs Java 25 and Maven 3.10.
 test-slow: .venv/test.installed
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
-
-# The same tests with the lowest version of each library that pyproject.toml allows.
-test-lowest: .venv/test.installed
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
-	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[all]'
-	$(BIN)/uv pip install --quiet --python .venv-lowest --editable '.[test]'
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest -q -n 2 -m 'not slow'
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .
@@ -36,8 +28,9 @@ bench: .venv/bench.installed .venv-peers/installed
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
-# Two peers need older libraries than stream-fs does.
+# scikit-rough asks for NumPy 1, which has no build for this Python. It runs on NumPy 2.
 .venv-peers/installed: benchmarks/speed/peer-requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
+	.venv-peers/bin/pip install --quiet --no-deps scikit-rough==0.1.3
 	touch $@

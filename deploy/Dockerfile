@@ -1,5 +1,5 @@
 # From the project's root: docker build --file deploy/Dockerfile --tag stream-fs .
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PATH=/opt/stream-fs/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/stream-fs \
     NUMBA_CPU_FEATURES=""
@@ -24,7 +24,7 @@ COPY stream_fs stream_fs
 # The page needs one file of plotly's, and none of its Python.
 RUN python -m venv /opt/stream-fs && /opt/stream-fs/bin/pip install --no-cache-dir ".[avro,msk,oauth]" \
     && /opt/stream-fs/bin/pip uninstall --yes narwhals \
-    && find /opt/stream-fs/lib/python3.11/site-packages/plotly -type f ! -name plotly.min.js -delete
+    && find /opt/stream-fs/lib/python3.14/site-packages/plotly -type f ! -name plotly.min.js -delete
 COPY deploy/precompile.py /precompile/
 RUN /opt/stream-fs/bin/python /precompile/precompile.py
 

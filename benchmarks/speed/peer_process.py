@@ -1,4 +1,4 @@
-"""Times the peers that need older libraries. Each line of input is `PEER TABLE.npz`."""
+"""Times the peers that have an environment of their own. Each line of input is `PEER TABLE.npz`."""
 
 import json
 import sys
@@ -6,8 +6,13 @@ import time
 
 import numpy as np
 from frlearn.feature_preprocessors import FRFS
-from skrough.algorithms.reducts import get_approx_reduct_greedy_heuristic
-from skrough.disorder_measures import entropy
+from sklearn.utils._repr_html import estimator
+
+# scikit-rough imports this module by its old name, to draw estimators in a notebook.
+sys.modules["sklearn.utils._estimator_html_repr"] = estimator
+
+from skrough.algorithms.reducts import get_approx_reduct_greedy_heuristic  # noqa: E402
+from skrough.disorder_measures import entropy  # noqa: E402
 
 
 def scikit_rough(cells, labels):
