@@ -109,7 +109,7 @@ def bind(target: Any, contents: tuple[Any, ...], integers: int) -> Callable[...,
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def in_threads(work: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
