@@ -42,7 +42,9 @@ def test_text_that_is_not_clearly_a_time_is_refused(text):
         timed([START, text])
 
 
-@pytest.mark.parametrize("time", [None, "", "N/A", np.datetime64("NaT"), "9999-12-31", float("inf"), 1e300])
+@pytest.mark.parametrize(
+    "time", [None, "", "N/A", np.datetime64("NaT", "s"), "9999-12-31", float("inf"), 1e300]
+)
 def test_a_row_with_no_time_stays_for_a_window_from_its_arrival(time):
     assert "50" in held(timed([*range(50), time, *range(50, 149)]))[0]
     assert "50" not in held(timed([*range(50), time, *range(50, 150)]))[0]
