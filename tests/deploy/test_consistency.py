@@ -87,6 +87,11 @@ def test_versions_are_the_packages():
     assert image["newTag"] == API["info"]["version"] == version("stream-fs")
 
 
+def test_the_image_has_the_python_that_is_tested():
+    named = set(re.findall(r"python:?(3\.\d+)", (ROOT / "deploy/Dockerfile").read_text()))
+    assert named == {(ROOT / ".python-version").read_text().strip()}
+
+
 def test_asyncapi_has_the_topics_and_schemas():
     addresses = [channel["address"] for channel in API["channels"].values()]
     assert addresses == [
