@@ -1,13 +1,16 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# The tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint bench
 
 demo: .venv/all.installed
 	$(BIN)/stream-fs demo
 
+# Four workers keep two cores busy, since a test with a broker often waits.
 test: lint
-	$(BIN)/pytest -q -n 2 -m 'not slow'
+	$(BIN)/pytest -q -n 4 --dist worksteal -m 'not slow'
 
 # Three brokers, logins, Kafka Connect and databases. It needs Java 25 and Maven 3.10.
 test-slow: .venv/test.installed

@@ -1,17 +1,23 @@
 """The best broker to be had: Apache Kafka in Docker, else from its jars, else noida-db, which mimics it."""
 
+import json
 import os
 import subprocess
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from tests.kafka import java
 from tests.kafka.nodes import CLUSTER_ID, SingleNode, common_properties
 from tests.kafka.waiting import free_port, is_listening, wait_until
+
+_LONGEST_RUN_SECONDS = 3_600
 
 
 class Noida:
@@ -109,3 +115,28 @@ def running_broker():
     if os.environ.get("CI") and best_broker() is Noida:
         pytest.fail("CI needs Apache Kafka: install Java and Maven, or Docker")
     return running(best_broker()())
+
+
+@contextmanager
+def shared_broker(folder, until_exit):
+    """The `address` of one broker for all processes that name `folder`, and its `data`, if that is in sight.
+
+    The first to ask runs it. It is removed with the stack `until_exit`, once the others are done.
+    """
+    lock, note = FileLock(folder / "broker.lock"), folder / "broker.json"
+
+    def withdraw():
+        with lock:
+            if is_idle := not any(folder.glob("broker-user-*")):
+                note.unlink()
+            return is_idle
+
+    with NamedTemporaryFile(dir=folder, prefix="broker-user-"):
+        with lock:
+            if not note.exists():
+                broker = until_exit.enter_context(running_broker())
+                data = getattr(broker, "data", None)
+                note.write_text(json.dumps([broker.address, data and str(data)]))
+                until_exit.callback(wait_until, withdraw, _LONGEST_RUN_SECONDS, "the broker's other users")
+            address, data = json.loads(note.read_text())
+        yield SimpleNamespace(address=address, data=data and Path(data))

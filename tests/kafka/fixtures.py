@@ -1,14 +1,14 @@
 """Fixtures for every folder whose tests need a broker. `tests/conftest.py` loads them."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from uuid import uuid4
 
 import pytest
 
 from stream_fs.kafka.connection import Connection
 from tests.kafka import java
-from tests.kafka.brokers import Noida, best_broker, require, running_broker
+from tests.kafka.brokers import Noida, best_broker, require, running_broker, shared_broker
 from tests.kafka.cluster import Cluster
 from tests.kafka.streams import drifting_log, uninterrupted
 
@@ -19,8 +19,10 @@ def pytest_terminal_summary(terminalreporter):
 
 # noida-db slows down as it fills.
 @pytest.fixture(scope=lambda **_: "module" if best_broker() is Noida else "session")
-def broker():
-    with running_broker() as running:
+def broker(pytestconfig, shared_folder):
+    # Waiting for its other users comes after the last test, so that it counts in no test's time-out.
+    pytestconfig.add_cleanup((until_exit := ExitStack()).close)
+    with running_broker() if best_broker() is Noida else shared_broker(shared_folder, until_exit) as running:
         yield running
 
 

@@ -15,6 +15,7 @@ from tests.kafka.program import Program
 from tests.kafka.waiting import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
+_OPENER = build_opener(ProxyHandler({}))  # Making one reads all of the system's certificates.
 
 
 def run_command(*words, connection=None, variables=None, source=ROOT, check=True):
@@ -85,9 +86,7 @@ class Worker(_Command):
     def get(self, path):
         """The status and the text, or (None, "") while nothing listens."""
         try:
-            with build_opener(ProxyHandler({})).open(
-                f"http://127.0.0.1:{self.port}{path}", timeout=10
-            ) as response:
+            with _OPENER.open(f"http://127.0.0.1:{self.port}{path}", timeout=10) as response:
                 return response.status, response.read().decode()
         except HTTPError as error:
             return error.code, error.read().decode()

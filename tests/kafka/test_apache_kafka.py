@@ -42,7 +42,7 @@ def has_empty_marker(broker, topic):
 
 
 def test_markers_that_compaction_has_emptied_are_read_past(cluster, broker):
-    if not hasattr(broker, "data"):
+    if not broker.data:
         pytest.skip("the files of a broker in a container are out of sight")
     cluster.partitions = 1
     quick = {"cleanup.policy": "compact", "segment.ms": 300, "delete.retention.ms": 300}
