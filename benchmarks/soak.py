@@ -66,7 +66,7 @@ def with_kills(cluster, brokers, log, options):
 
 def left_alone(cluster, log):
     """Resident MiB after each tenth of the log."""
-    worker, sizes = cluster.worker(*FLAGS), []
+    worker, sizes = cluster.worker(*FLAGS, fault=None), []
     for portion in portions(log, 10):
         cluster.send(portion)
         cluster.wait_until_processed(seconds=600)

@@ -11,6 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.kafka.forked import Forked
 from tests.kafka.program import Program
 from tests.kafka.waiting import free_port, wait_until
 
@@ -39,12 +40,18 @@ class _Command(Program):
         self.start(fault=fault)
 
     def start(self, *flags, fault="none"):
-        """Starts it again in its old place, with these flags too. With `fault=None`, nothing is patched."""
-        program = ["tests.kafka.faults", fault] if fault and self.source == ROOT else ["stream_fs"]
-        command = [sys.executable, "-m", *program, *self._words, *map(str, flags)]
-        self.process = subprocess.Popen(
-            command, stdout=self._log, stderr=self._log, cwd=self.source, env=self._variables
-        )
+        """Starts it again in its old place, with these flags too.
+
+        With `fault=None`, it has a new interpreter, and nothing is patched.
+        """
+        words = [*self._words, *map(str, flags)]
+        if fault and self.source == ROOT:
+            self.process = Forked("tests.kafka.faults", [fault, *words], self._log.name, self._variables)
+        else:
+            command = [sys.executable, "-m", "stream_fs", *words]
+            self.process = subprocess.Popen(
+                command, stdout=self._log, stderr=self._log, cwd=self.source, env=self._variables
+            )
         return self
 
     def stop(self):
