@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 #: A stand-in wins back this share of the skill that dropping the feature costs, and loses no more than this.
 STAND_IN_SHARE, STAND_IN_LOSS = 0.8, 0.02
+#: A column that is less alike than this cannot win back so much of an additive effect.
+STAND_IN_LIKENESS = 0.45
 #: A feature that the others can nearly cover for is still worth this share of what it does alone.
 ALONE = 0.1
 _MOST_TRIED = 6
@@ -82,6 +84,8 @@ def _role(search: Search, fit: Fit, term: Term) -> _Role:
         )
         skill = search.additive.skill(fit, without)
         cost, error = np.array([skill.features - skill.previous, skill.error]) * scorer.empty.loss
+        least = STAND_IN_LIKENESS if cost > error else TWINS
+        swapped = [other for other in swapped if likeness[other.features[-1]] >= least]
     else:
         without, *swapped = scorer.extend(base, [NOTHING, *swaps], fit.back_off)
         cost, error = scorer.gain(without, fit)
