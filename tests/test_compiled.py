@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
+import pytest
 
 from stream_fs.compiled import kernel
 
@@ -19,3 +20,15 @@ def test_kernels_defined_in_several_threads_share_one_cache_folder(tmp_path, mon
     assert paths == {expected}
     assert Path(expected).is_absolute()
     assert setting == numba.config.CACHE_DIR
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept", [0, 40])
+def test_a_damaged_file_in_the_cache_is_compiled_again(tmp_path, monkeypatch, suffix, kept):
+    monkeypatch.setattr("stream_fs.compiled._cache_folder", lambda: str(tmp_path))
+    kernel(doubled)(1)
+    [path] = tmp_path.rglob(f"*.{suffix}")
+    path.write_bytes(path.read_bytes()[:kept])
+    assert kernel(doubled)(2) == 4
+    mended = kernel(doubled)
+    assert (mended(3), len(mended.stats.cache_hits)) == (6, 1)

@@ -16,6 +16,8 @@ from numba import extending
 from numba.core import event, types
 from numba.experimental import structref
 
+from stream_fs.compiled.caching import MendingCache
+
 #: For annotations: an item of a structured array, whose fields a kernel reads as attributes.
 Record = Any
 # Numba's own annotations lack the options used here, and describe an intrinsic's definition, not its calls.
@@ -48,7 +50,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     with _CACHE_SETTING:
         previous, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder()
         with suppress(RuntimeError):  # With no folder to write to, each process compiles for itself.
-            compiled.enable_caching()
+            compiled._cache = MendingCache(function)
         _config.CACHE_DIR = previous
     return compiled
 
