@@ -1,6 +1,7 @@
 """Names and counts as messages word them. Users' text comes out safe to print."""
 
 from collections.abc import Sequence
+from typing import Any
 
 
 def plain(text: str) -> str:
@@ -8,6 +9,10 @@ def plain(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def quoted(name: Any) -> str:
+    return repr(name[:80]) if isinstance(name, str) else str(name)[:80]
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

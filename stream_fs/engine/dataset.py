@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from msgspec import UNSET
 
-from stream_fs.engine import snapshot, stored
+from stream_fs.engine import atomic, snapshot, stored
 from stream_fs.engine.driver import Driver, Results, only_update
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError, SnapshotError
@@ -18,11 +18,13 @@ from stream_fs.messages import events as ops
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import events_from_maps
 from stream_fs.messages.events import Event, RowId, put_time
+from stream_fs.messages.names import check_name
 from stream_fs.messages.settings import RECORD_TIME, Settings, refuse_record_time
 from stream_fs.messages.updates import Update
 from stream_fs.methods import method_class
-from stream_fs.table.edits import UnknownColumn, quoted
+from stream_fs.table.edits import UnknownColumn
 from stream_fs.table.table import Table
+from stream_fs.text import quoted
 
 #: More decoded events would leave the cache before they were applied.
 EVENTS_PER_RUN = 1024
@@ -43,6 +45,7 @@ class Dataset:
     """
 
     def __init__(self, name: str = "default", limits: Limits = _DEFAULT_LIMITS, **settings: Any) -> None:
+        check_name("dataset", name)
         refuse_record_time(settings)
         self.name = name
         self._first_settings = Settings().changed(settings)
@@ -287,7 +290,7 @@ class Dataset:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a snapshot. A crash leaves the old file or the new one, never a part."""
-        with snapshot.replacing(path) as file:
+        with atomic.replacing(path) as file:
             self._write_snapshot(file)
 
     @classmethod

@@ -7,18 +7,18 @@ import numpy as np
 
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError
-from stream_fs.limits import MAX_NAME_LENGTH
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.events import Delete, RowEvent
+from stream_fs.messages.names import check_name
 from stream_fs.messages.updates import Update
 from stream_fs.table import editing, edits
-from stream_fs.table.cells import UNCHANGED
 from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.editing import DONE, DUE, LOG_FULL, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
-from stream_fs.table.edits import Edits, new_names, quoted
+from stream_fs.table.edits import Edits, new_names
 from stream_fs.table.rows import FREE
 from stream_fs.table.table import Table
 from stream_fs.table.window import NO_WINDOW
+from stream_fs.text import quoted
 
 #: What came of events, by position, in order. An event that changed no reduct has no entry.
 Results = list[tuple[int, Update | EventError]]
@@ -131,8 +131,7 @@ class Driver:
                 if (halt := editing.refusal.py_func(action, before, windowed, rows, most_rows)) != DONE:
                     error = self._refusal(halt)
                     raise EventError(f"row {quoted(event.id)}: {error}") if halt == UNKNOWN_ID else error
-        labels = buffer.cells[: len(batch), edits.LABEL]
-        table.admit_labels(labels[labels != UNCHANGED])
+        table.admit_labels(buffer.cells[: len(batch), edits.LABEL])
 
     def _widened(self, names: list[Any]) -> Edits:
         """A buffer that has these columns too. The table is not told yet."""
@@ -140,14 +139,10 @@ class Driver:
         if not names:
             return table.edits
         for name in names:
-            if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH or not _is_unicode(name):
-                raise EventError(
-                    f"column {quoted(name)}: a name must be Unicode text "
-                    f"of at most {MAX_NAME_LENGTH:,} characters"
-                )
+            check_name("column", name)
         if len(table.names) + len(names) > table.limits.columns:
             raise EventError(f"there would be more than {table.limits.columns:,} columns")
-        return Edits([*table.names, *map(str, names)], table.settings)
+        return Edits([*table.names, *map(str, names)], table.settings, table.edits.spellings)
 
     def add_rows(self, block: Block, start: int, results: Results, stop_at_error: bool) -> None:
         """Adds the rows from `start` on, each as an event. The table must have the block's columns."""
@@ -181,10 +176,6 @@ class Driver:
                 table.make_room(min(len(block.ids), window or NO_WINDOW))
             for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids)):
                 self._drain_sound()
-
-
-def _is_unicode(name: str) -> bool:
-    return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)
 
 
 def only_update(results: Results) -> Update | None:

@@ -104,7 +104,8 @@ def _spellings() -> tuple[np.ndarray, list[str]]:
     words = [case(word) for word in ("true", "false") for case in (str.lower, str.upper, str.title)]
     days = [str(date(1900, 1, 1) + timedelta(day)) for day in range(200 * 366)]
     shares = {f"{count / 100:{style}}%" for count in range(10_001) for style in ("g", ".1f", ".2f")}
-    by_hash = sorted((hashed(text), text) for text in (*words, *NO_VALUE, *days, *shares))
+    spans = [f"{count} days" for count in range(10_000)]
+    by_hash = sorted((hashed(text), text) for text in (*words, *NO_VALUE, *days, *spans, *shares))
     return np.array([cell for cell, _ in by_hash]), [text for _, text in by_hash]
 
 

@@ -5,7 +5,7 @@ from operator import itemgetter
 from os import PathLike
 from typing import Any, BinaryIO, NamedTuple
 
-from stream_fs.engine import snapshot, stored
+from stream_fs.engine import atomic, snapshot, stored
 from stream_fs.engine.dataset import EVENTS_PER_RUN, Dataset, RecordTimes
 from stream_fs.engine.driver import Results
 from stream_fs.errors import EventError
@@ -149,7 +149,7 @@ class Processor:
         return processor, contents.position
 
     def save(self, path: str | PathLike[str], position: dict[str, Any]) -> None:
-        with snapshot.replacing(path) as file:
+        with atomic.replacing(path) as file:
             self.write(file, position)
 
     @classmethod

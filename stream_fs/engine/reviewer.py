@@ -108,6 +108,9 @@ class Reviewer:
         table, notes = self.table, self.table.notes + explanation.notes
         if table.settings.has_duration and tally.rows >= table.counters["most_rows"]:
             notes += ("the window is cut short, as the table is at its limit of rows or cells",)
+        classes = 0 if table.numeric_labels else np.count_nonzero(self.method.class_counts())
+        if table.settings.window and classes >= table.limits.most_classes:
+            notes += ("the table is at its limit of classes, so a new one cuts the window short",)
         return {
             "ignored": table.ignored | dict.fromkeys(self._names(explanation.clocks), "clock"),
             "notes": notes,

@@ -5,11 +5,7 @@ length of a msgpack header, the header, a checksum, each array's bytes, and a ch
 The header stands for each array by an extension value that gives its type and shape.
 """
 
-import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
@@ -107,24 +103,3 @@ def _pieces(array: np.ndarray | Gathered) -> Iterator[memoryview]:
         step = max(1, _PIECE_BYTES // array[:1].nbytes)
         for start in range(0, array.shape[0], step):
             yield np.ascontiguousarray(array[start : start + step]).data.cast("B")
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
-    target = Path(path)
-    descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".partial")
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    finally:
-        Path(partial).unlink(missing_ok=True)
-    if os.name == "posix":
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

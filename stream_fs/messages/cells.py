@@ -52,6 +52,12 @@ _DATE_AND_TIME = re.compile(
 _NAMED_MONTHS = [
     layout.replace("%b", month) for layout in ("%d %b %Y", "%d %b %y", "%b %d %Y") for month in ("%b", "%B")
 ]
+#: As pandas and Python print one. Only the days take the sign.
+_DURATION = re.compile(r"(?P<d>-?\d{1,9}) days?(?:,? \+?(?P<h>\d\d?):(?P<m>\d\d):(?P<s>\d\d(?:\.\d+)?))?")
+#: As msgspec writes one. Years, months and weeks are left out, as P1M and P2W are as likely to be codes.
+_ISO_DURATION = re.compile(
+    r"(?P<sign>-)?P(?:(?P<d>\d+)D)?(?:T(?=\d)(?:(?P<h>\d+)H)?(?:(?P<m>\d+)M)?(?:(?P<s>\d+(?:\.\d+)?)S)?)?"
+)
 _EPOCH = date(1970, 1, 1)
 
 
@@ -73,6 +79,8 @@ def read(text: str) -> float | Readings | None:
         return _WORDS.get(text.lower())
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("\u2019", "'")
+    if duration := _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text):
+        return _duration(duration.groupdict("0"))
     readings = _number(text) or _date(text)
     if not readings:
         return None
@@ -103,6 +111,20 @@ def number_in(text: str) -> float | None:
 def moment_in(text: str) -> float | None:
     """The same, for a date or a time alone."""
     return agreed(_date(text)) if len(text) <= _LONGEST else None
+
+
+def unwrapped(value: Any) -> Any:
+    """A scalar of pandas or NumPy as Python's own. A period is its start, and an interval text."""
+    match type(value).__name__:
+        case "NAType" | "NaTType":
+            return None
+        case "timedelta64" | "datetime64":
+            return value.item()
+        case "Period":
+            return value.start_time
+        case "Interval":
+            return str(value)
+    return value
 
 
 def number_of(value: Any) -> float | None:
@@ -140,6 +162,11 @@ def _number(text: str) -> Readings:
                 value = float(digits.translate(_TO_PLAIN[mark]) + (exponent or "")) / (100 if percent else 1)
                 readings[mark] = -value if negative else value
     return readings
+
+
+def _duration(parts: dict[str, str]) -> float:
+    seconds = float(parts["d"]) * 86_400 + float(parts["h"]) * 3_600 + float(parts["m"]) * 60
+    return (seconds + float(parts["s"])) * (-1 if parts.get("sign") == "-" else 1)
 
 
 def _date(text: str) -> Readings:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date, timedelta
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, Literal
@@ -11,8 +12,11 @@ import msgspec
 
 from stream_fs.errors import EventError
 from stream_fs.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH
+from stream_fs.messages.cells import number_of, unwrapped
 from stream_fs.messages.events import Event
+from stream_fs.messages.names import check_name
 from stream_fs.messages.updates import Update
+from stream_fs.text import plain
 
 Encoding = Literal["json", "msgpack"]
 
@@ -27,9 +31,16 @@ def is_msgpack(message: bytes) -> bool:
 
 
 def encode(message: Any, encoding: Encoding = "json") -> bytes:
-    """An event, an update or a plain map as bytes. NumPy scalars become plain numbers."""
+    """An event, an update or a plain map as bytes. The scalars of NumPy and pandas become plain ones."""
     codec = msgspec.json if encoding == "json" else msgspec.msgpack
-    return codec.encode(message, enc_hook=lambda scalar: scalar.item())
+    return codec.encode(message, enc_hook=_plain_scalar)
+
+
+def _plain_scalar(scalar: Any) -> Any:
+    value = unwrapped(scalar)
+    if isinstance(value, date | timedelta):
+        return number_of(value)
+    return scalar.item() if value is scalar else value
 
 
 def decode_update(message: bytes) -> Update:
@@ -75,14 +86,19 @@ def _bounded_int(digits: str) -> int | float:
 
 def event_from_map(fields: Mapping[str, Any]) -> Event:
     try:
-        return msgspec.convert(_with_plain_ids(fields), Event)
+        event = msgspec.convert(_with_plain_ids(fields), Event)
     except msgspec.ValidationError as error:
-        raise EventError(f"not a valid event: {error}") from None
+        raise EventError(f"not a valid event: {plain(str(error))}") from None
+    except UnicodeError:
+        raise EventError("not a valid event: its op or a field's name is not Unicode text") from None
+    if event.dataset is not None:
+        check_name("dataset", event.dataset)
+    return event
 
 
 def events_from_maps(maps: list[Mapping[str, Any]]) -> tuple[list[Event], EventError | None]:
     """The events up to the first map that is not one, and what is wrong with that."""
-    with suppress(msgspec.ValidationError):
+    with suppress(msgspec.ValidationError, UnicodeError):
         return msgspec.convert(maps, list[Event]), None
     events = []
     for fields in maps:

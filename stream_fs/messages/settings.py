@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from stream_fs.errors import SettingsError
 from stream_fs.limits import MAX_NAME_LENGTH
+from stream_fs.messages.names import is_unicode
 from stream_fs.messages.patterns import matcher
 
 METHODS = ("predictive", "granularity", "entropy", "partition-distance", "cross-similarity", "multiset")
@@ -26,6 +27,7 @@ RECORD_TIME = "$timestamp"
 #: By default a row waits so many windows for its label: outcomes lag far behind, but memory must be bounded.
 WINDOWS_TO_WAIT = 10
 
+_NOT_UNICODE = "bad setting: its text holds half of a surrogate pair, which is not Unicode"
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _DURATION = r"^[0-9]{1,12}(\.[0-9]{1,6})?[smhd]$"
 Extent = Annotated[int, Meta(ge=1, le=2**31)] | Annotated[str, Meta(extra_json_schema={"pattern": _DURATION})]
@@ -205,9 +207,17 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             merged["columns"] = self.columns | dict(merged["columns"])
         try:
             plain = msgspec.to_builtins(merged, enc_hook=lambda number: number.tolist())
-            return msgspec.convert(plain | {"columns": plain["columns"] or {}}, Settings)
+            settings = msgspec.convert(plain | {"columns": plain["columns"] or {}}, Settings)
+        except RecursionError:
+            raise SettingsError("bad setting: it is nested too deeply") from None
+        except UnicodeError:
+            raise SettingsError(_NOT_UNICODE) from None
         except (msgspec.ValidationError, AttributeError, TypeError) as error:
             raise SettingsError(f"bad setting: {error}{_allowed_values(str(error))}") from None
+        listed = settings.columns, settings.roles, settings.keep, settings.ignore, settings.costs
+        if not all(is_unicode(name) for names in listed for name in names or ()):
+            raise SettingsError(_NOT_UNICODE)
+        return settings
 
 
 def _size(extent: int | str) -> float:

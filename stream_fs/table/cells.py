@@ -17,14 +17,15 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from stream_fs.compiled import inner
 from stream_fs.errors import EventError
-from stream_fs.messages.cells import EXACT_INTEGERS, LONG, NO_VALUE, number_in, number_of, tidy
+from stream_fs.messages.cells import EXACT_INTEGERS, LONG, NO_VALUE, number_in, number_of, tidy, unwrapped
 from stream_fs.table.integers import integer_cell
 
 _BAND_START = -(2.0**1022)
 _BAND_END = -(2.0**1023)
 _BAND_STEP = -(2.0**970)
-#: In a `modify`, a cell or label that the event does not name.
-UNCHANGED = _BAND_START
+_UNCHANGED_BITS = 0x7FFC_6B65_7074_0001
+#: In a `modify`, a cell or label that the event does not name. It is a NaN that no arithmetic gives.
+UNCHANGED = np.int64(_UNCHANGED_BITS).view(np.float64).item()
 
 # Words that are missing cells among numbers, and ordinary categories among text.
 _PLACEHOLDERS = {
@@ -38,6 +39,11 @@ BAD_WEIGHT = "is the weight, so it must be a finite number of 0 or more"
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,20})?", re.ASCII)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
+
+
+@inner
+def is_unchanged(cell: float) -> bool:
+    return np.float64(cell).view(np.int64) == _UNCHANGED_BITS
 
 
 @inner
@@ -77,8 +83,10 @@ PLACEHOLDER_LABELS = np.unique(
 
 
 def _number(value: Any) -> float:
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if (value := unwrapped(value)) is None:
         return math.nan
+    if isinstance(value, str):
+        return hashed(value)
     try:
         if (number := number_of(value)) is not None:
             return number
@@ -174,7 +182,11 @@ class CellReader:
 
     def __init__(self, convert: Callable[[Any], float], plain_up_to: float = EXACT_INTEGERS - 1) -> None:
         self._convert = convert
+        #: Whether text stays a category even where it spells a number.
+        self.as_typed = convert is categorical_cell
         self.memo = dict(self._ALWAYS)
+        #: The same, but only of text that gives the same cell whether or not it stays as typed.
+        self.sure_memo = dict(self._ALWAYS)
         #: An integer of up to this size is its own cell, and may bypass the reader.
         self.plain_up_to = plain_up_to
 
@@ -188,11 +200,31 @@ class CellReader:
             return self._convert(value)
         cell = self.memo.get(value)
         if cell is None:
-            if len(self.memo) > self._MEMO_SIZE:
-                self.memo.clear()
-                self.memo.update(self._ALWAYS)
-            cell = self.memo[value] = self._convert(value)
+            self._remember(self.memo, value, cell := self._convert(value))
         return cell
+
+    def depends_on_type(self, value: Any, cell: float) -> bool:
+        """Whether a value that gave this cell gives another if its column does or does not stay as typed."""
+        if type(value) is str and value in self.sure_memo:
+            return False
+        if self.as_typed:
+            other = inferred_cell(value)
+        elif isinstance(value, str):
+            is_word = _BAND_END < cell < _PLACEHOLDERS_END
+            other = cell if is_word else categorical_cell(value)
+        else:
+            return False
+        if other != cell and other == other:
+            return True
+        if type(value) is str and len(value) <= self._LONGEST_REMEMBERED:
+            self._remember(self.sure_memo, value, cell)
+        return False
+
+    def _remember(self, memo: dict[Any, float], text: str, cell: float) -> None:
+        if len(memo) > self._MEMO_SIZE:
+            memo.clear()
+            memo.update(self._ALWAYS)
+        memo[text] = cell
 
 
 class WeightReader(CellReader):

@@ -6,10 +6,10 @@ import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.table import edits
-from stream_fs.table.cells import UNCHANGED, is_text
+from stream_fs.table.cells import is_text, is_unchanged
 from stream_fs.table.changes import Changes, complete_log, lacks_room, log_end, log_row
 from stream_fs.table.classes import UNKNOWN, UNLABELLED, Classes, class_of
-from stream_fs.table.queues import dequeue, enqueue
+from stream_fs.table.queues import dequeue, enqueue, oldest
 from stream_fs.table.rows import (
     FREE,
     NEWER,
@@ -116,7 +116,7 @@ def _apply(table: Arrays, record: int) -> int:
 def _rows_with(table: Arrays, record: int) -> int:
     """How many rows a new one makes in the window, or 0 if another would give way to it."""
     counters, label = table.counters[0], table.cells[record, edits.LABEL]
-    queue = int(label != UNCHANGED and class_of(table.classes, label) != UNLABELLED)
+    queue = int(class_of(table.classes, label) != UNLABELLED)
     displaces = counters.by_time or counters.held[queue] >= counters.most[queue]
     return 0 if displaces else counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL] + 1
 
@@ -152,6 +152,18 @@ def _expire(table: Arrays) -> int:
     return DONE
 
 
+@kernel
+def give_way(handle: Any, count: int) -> None:
+    """Removes so many of the oldest labelled rows. Some fitting must be pending, as this logs nothing."""
+    table = handle.contents
+    counters = table.counters[0]
+    for _ in range(count):
+        slot = oldest(table.rows, counters, WITH_LABEL)
+        counters.last_left = table.rows.since[slot]
+        _take_out(table, slot)
+        _free(table, slot)
+
+
 @inner
 def _count_change(counters: Record) -> None:
     counters.changed += 1
@@ -164,7 +176,7 @@ def _write(table: Arrays, record: int, slot: int, action: int) -> int:
     counters, rows = table.counters[0], table.rows
     is_new = slot == NONE
     label = table.cells[record, edits.LABEL]
-    if label == UNCHANGED:
+    if is_unchanged(label):
         label = np.nan if is_new else rows.labels[slot]
     code = class_of(table.classes, label)
     if is_new and counters.free == NONE and counters.slots == len(rows.labels):
@@ -173,7 +185,7 @@ def _write(table: Arrays, record: int, slot: int, action: int) -> int:
         return NEW_LABEL
 
     cells = table.cells[record, edits.CELLS :]
-    time = UNCHANGED if counters.time_position == NONE else cells[counters.time_position]
+    time = np.nan if counters.time_position == NONE else cells[counters.time_position]
     code, since, renewed = placement(rows, counters, table.clock[0], slot, action, code, time)
     if code == FREE:
         if not is_new:
@@ -215,12 +227,12 @@ def _write_cells(table: Arrays, record: int, slot: int, is_new: bool, was_in_sig
         # If every column is about to be fitted again, none needs to see its cell.
         for position in range(len(table.scales.columns)):
             unnamed = np.nan if is_new else cells[position]
-            cells[position] = unnamed if given[position] == UNCHANGED else given[position]
+            cells[position] = unnamed if is_unchanged(given[position]) else given[position]
     else:
         for position in range(len(table.scales.columns)):
-            if not was_in_sight or given[position] != UNCHANGED:
+            if not was_in_sight or not is_unchanged(given[position]):
                 unnamed = np.nan if is_new else cells[position]
-                cell = cells[position] = unnamed if given[position] == UNCHANGED else given[position]
+                cell = cells[position] = unnamed if is_unchanged(given[position]) else given[position]
                 if notice(table.scales, position, cell):
                     counters.pending |= FIT_COLUMNS
     table.lookup.on_grid[slot] = False

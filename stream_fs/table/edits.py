@@ -4,6 +4,7 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from stream_fs.messages.cells import INTEGERS_OF_64_BITS
 from stream_fs.messages.events import Add, Delete, Modify, Upsert
 from stream_fs.messages.settings import Settings
 from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
+from stream_fs.text import quoted
 
 # A record is these words, then one cell for each column.
 ACTION, KEY_HIGH, KEY_LOW, LABEL, CELLS = range(5)
@@ -34,6 +36,10 @@ _BUFFER_CELLS = 2**17
 #: A float's sign and most of its exponent are in this byte. It has these values from 2**49 to 2**65 in size.
 _TOP_BYTE = 7 if sys.byteorder == "little" else 0
 _LONG_POSITIVE, _LONG_NEGATIVE = 0x43, 0xC3
+
+
+#: Each column that has taken a value whose cell depends on its type, and whether it was then read as typed.
+Spellings = set[tuple[str, bool]]
 
 
 class UnknownColumn(Exception):
@@ -60,12 +66,16 @@ def _in_order_of(names: Sequence[str]) -> Callable[[dict[str, Any]], Iterable[An
 class Edits:
     """A buffer of records for a fixed list of columns. Bad values are refused as they are put in."""
 
-    def __init__(self, names: Sequence[str], settings: Settings) -> None:
-        self.names = names
+    def __init__(self, names: Sequence[str], settings: Settings, spellings: Spellings) -> None:
+        self.names, self.spellings = names, spellings
         self.count = 0
         self.positions = {name: position for position, name in enumerate(names)}
         self._readers = [READERS[settings.column_type(name)] for name in names]
-        self._memos = [reader.memo for reader in self._readers]
+        # Until a column is in `spellings`, the text that would put it there must not take the quick way.
+        self._memos = [
+            reader.memo if (name, reader.as_typed) in spellings else reader.sure_memo
+            for name, reader in zip(names, self._readers, strict=True)
+        ]
         self._plain_up_to = np.array([reader.plain_up_to for reader in (LABEL_READER, *self._readers)], float)
         self._weight = settings.weight if settings.weight in self.positions else None
         self._width = len(names)
@@ -104,7 +114,15 @@ class Edits:
             if place == 0:
                 cells[record, 0] = LABEL_READER(event.label)
             elif type(event) is not Delete:  # Its record holds stale cells.
-                cells[record, place] = self._readers[place - 1](event.values[self.names[place - 1]])
+                cells[record, place] = self._read(place - 1, event.values[self.names[place - 1]])
+
+    def _read(self, position: int, value: Any) -> float:
+        reader = self._readers[position]
+        cell = reader(value)
+        if self._memos[position] is reader.sure_memo and reader.depends_on_type(value, cell):
+            self.spellings.add((self.names[position], reader.as_typed))
+            self._memos[position] = reader.memo
+        return cell
 
     def _put_rounded(self, events: Sequence[Any]) -> None:
         """May round long integers to floats."""
@@ -152,7 +170,7 @@ class Edits:
     def _put_cells(self, action: int, row_id: Any, values: Any) -> None:
         cells = self.cells[self.count, CELLS:]
         cells.fill(math.nan if action == ADD else UNCHANGED)
-        positions, readers = self.positions, self._readers
+        positions = self.positions
         for name, value in cell_map(values).items():
             position = positions.get(name)
             if position is None:
@@ -160,21 +178,24 @@ class Edits:
             if type(value) is not float or name == self._weight:
                 self._all_numbers &= not (value is None or type(value) is str)
                 try:
-                    value = readers[position](value)
+                    value = self._read(position, value)
                 except EventError as error:
                     raise EventError(f"row {quoted(row_id)}: column {quoted(name)} {error}") from None
             cells[position] = value
 
     def read_block(self, block: Block) -> BlockCells:
         causes: dict[int, str] = {}
-        columns = [_read_column(block.labels, LABEL_READER, "the label", causes)]
-        for name, reader in zip(self.names, self._readers, strict=True):
-            columns.append(_read_column(block.columns.get(name), reader, f"column {quoted(name)}", causes))
+        columns = [_read_column(block.labels, LABEL_READER, LABEL_READER, "the label", causes)]
+        for position, (name, reader) in enumerate(zip(self.names, self._readers, strict=True)):
+            read, title = partial(self._read, position), f"column {quoted(name)}"
+            columns.append(_read_column(block.columns.get(name), reader, read, title, causes))
         if any(column is not None and len(column) != len(block.ids) for column in columns):
             raise EventError("the ids, the labels and every column must have the same length")
         keys = np.zeros((len(block.ids), 2), np.int64)
         if isinstance(block.ids, range):
             keys[:, 1] = np.arange(block.ids.start, block.ids.stop, block.ids.step)
+        elif isinstance(block.ids, np.ndarray) and block.ids.dtype == np.int64 and (block.ids >= 0).all():
+            keys[:, 1] = block.ids
         elif len(keys):
             keys[:] = list(map(row_key, block.ids))
         errors = {row: EventError(f"row {quoted(block.ids[row])}: {causes[row]}") for row in sorted(causes)}
@@ -204,7 +225,11 @@ class BlockCells(NamedTuple):
 
 
 def _read_column(
-    column: Column | None, reader: CellReader, title: str, causes: dict[int, str]
+    column: Column | None,
+    reader: CellReader,
+    read: Callable[[Any], float],
+    title: str,
+    causes: dict[int, str],
 ) -> np.ndarray | None:
     if column is None:
         return None
@@ -218,7 +243,7 @@ def _read_column(
     refusals = {}
     for code, value in enumerate(values):
         try:
-            cells[code] = reader(value)
+            cells[code] = read(value)
         except EventError as error:
             refusals[code] = f"{title} {error}"
     if refusals:
@@ -237,7 +262,3 @@ def new_names(rows: Iterable[Any], known: Mapping[str, int]) -> list[Any]:
     """The column names in these maps that are not known, in order of appearance."""
     unknown = (values for values in rows if not cell_map(values).keys() <= known.keys())
     return list(dict.fromkeys(name for values in unknown for name in values if name not in known))
-
-
-def quoted(name: Any) -> str:
-    return repr(name[:80]) if isinstance(name, str) else str(name)[:80]

@@ -21,6 +21,10 @@ _RARE_ROWS, _RARE_SHARE = 2, 0.25
 _TAIL_ROWS = 5
 
 
+class TooManyClasses(EventError):
+    """Under a window, old rows may give way instead."""
+
+
 class LabelRules(NamedTuple):
     declared: str | None
     most_classes: int
@@ -68,9 +72,9 @@ def read_labels(distinct: np.ndarray, counts: np.ndarray, rules: LabelRules) -> 
     raise too_many_classes(rules)
 
 
-def too_many_classes(rules: LabelRules) -> EventError:
+def too_many_classes(rules: LabelRules) -> TooManyClasses:
     advice = "; if the label is a quantity, set label_type=numeric" * (rules.declared == "classes")
-    return EventError(f"there would be more than {rules.most_classes:,} classes{advice}")
+    return TooManyClasses(f"there would be more than {rules.most_classes:,} classes{advice}")
 
 
 def _is_quantity(numbers: np.ndarray, counts: np.ndarray, word_counts: np.ndarray, published: bool) -> bool:

@@ -107,6 +107,8 @@ class StoredTable(Stored):
     late: int
     #: None if the table is to be calibrated afresh.
     calibration: StoredCalibration | None
+    #: As `spellings` explains.
+    spellings: list[tuple[str, bool]] = []
 
 
 class Gathered:

@@ -13,12 +13,14 @@ from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
 from stream_fs.table.cells import BAD_WEIGHT, are_bad_weights, are_text
 from stream_fs.table.changes import empty_changes
 from stream_fs.table.classes import UNLABELLED, are_unlabelled, fit_classes, no_classes, with_labels
-from stream_fs.table.edits import CONTINUED, Edits, quoted
+from stream_fs.table.edits import CONTINUED, Edits
 from stream_fs.table.grids import fill_afresh, fill_through_cache
-from stream_fs.table.label_types import LabelRules, are_words
+from stream_fs.table.label_types import LabelRules, TooManyClasses, are_words
 from stream_fs.table.remarks import remarks
 from stream_fs.table.rows import COUNTERS, FREE, NONE, WAITING, WITH_LABEL, Lookup, empty_rows, lookup_for
 from stream_fs.table.scales import CATEGORICAL, WHY_IGNORED
+from stream_fs.table.spellings import refuse_retyping
+from stream_fs.text import quoted
 
 _STORED_COUNTERS = {name: name for name in ("sequence", "skipped", "late", "changed", "last_left")} | {
     "arrived": "stamp"
@@ -41,7 +43,7 @@ class Table:
         self.clock = self._clock[0]
         self._scales = no_scales()
         self._logs = logs
-        self.edits = Edits(self.names, settings)
+        self.edits = Edits(self.names, settings, set())
         self.clear()
 
     @property
@@ -180,20 +182,23 @@ class Table:
         self.request_calibration()
         self._classes = no_classes(numeric=self.settings.label_type == "numeric")
         self._rows = empty_rows(0, 0)
+        self.edits = Edits(self.names, self.settings, set())
         self._move(16, len(self.names))
         self._describe_columns()
 
     def configure(self, settings: Settings, *, logs: bool) -> None:
-        """Raises, and changes nothing, if the labels or the weights do not suit the settings."""
+        """Raises, and changes nothing, if the labels or the cells do not suit the settings."""
+        cells = self._rows.cells[: self.counters["slots"], : len(self.names)]
+        refuse_retyping(self.names, cells, self.edits.spellings, self.settings, settings)
         if settings.weight != self.settings.weight and settings.weight in self.edits.positions:
-            weights = self._rows.cells[: self.counters["slots"], self.edits.positions[settings.weight]]
+            weights = cells[:, self.edits.positions[settings.weight]]
             if are_bad_weights(weights).any():
                 raise EventError(f"column {quoted(settings.weight)} {BAD_WEIGHT}, in the rows so far too")
         if settings.label_type != self.settings.label_type:
             self._fit_classes(self._label_rules(settings))
         before, self.settings, self._logs = self.settings, settings, logs
         self.request_calibration()
-        self.use_edits(Edits(self.names, settings))
+        self.use_edits(Edits(self.names, settings, self.edits.spellings))
         window.rearrange(self._rows, self.counters, self.clock, before, settings)
         # An edit that does nothing still lets rows expire from a smaller window.
         self.edits.put_nothing(CONTINUED)
@@ -222,7 +227,24 @@ class Table:
         self._move(capacity, self._rows.cells.shape[1])
 
     def admit_labels(self, labels: np.ndarray) -> None:
-        """Makes classes for these labels. Raises, and changes nothing, if there can be none."""
+        """Makes classes for these labels. Raises, and changes nothing, if there can be none.
+
+        Under a window the oldest rows give way at the limit, or it could never slide again.
+        """
+        try:
+            self._admit_labels(labels)
+        except TooManyClasses:
+            if self.settings.window is None or self.numeric_labels:
+                raise
+            arriving = np.concatenate((labels[~np.isnan(labels)], self._classes.void))
+            count = window.rows_in_the_way(self._rows, self.counters, arriving, self.limits.most_classes)
+            if not count:
+                raise
+            self.counters["pending"] |= editing.FIT_CLASSES
+            bind(editing.give_way, self._arrays(), 1)(count)
+            self._fit_classes(self._label_rules(self.settings), labels)
+
+    def _admit_labels(self, labels: np.ndarray) -> None:
         classes, rules = None, self._label_rules(self.settings)
         if self.labelled or not self.counters["pending"] & editing.FIT_ALL:
             classes = with_labels(self._classes, labels, rules)
@@ -258,7 +280,7 @@ class Table:
         self._rebind()
 
     def _label_rules(self, settings: Settings) -> LabelRules:
-        return LabelRules(settings.label_type, self.limits.classes, settings.is_published)
+        return LabelRules(settings.label_type, self.limits.most_classes, settings.is_published)
 
     def _refit_classes(self) -> None:
         """Cannot fail: labels that the table already holds keep their type if they must."""
@@ -314,10 +336,15 @@ class Table:
         self.apply = self._bind_and_apply
 
     def _bind_and_apply(self, start: int, stop: int) -> tuple[int, int]:
+        self.apply = bind(editing.apply_edits, self._arrays(), 2)
+        return self.apply(start, stop)
+
+    def _arrays(self) -> editing.Arrays:
+        """With a new log."""
         edits = self.edits
         entries = 2 * edits.run_length + 8 if self._logs else 0
         self.changes = empty_changes(entries, len(self.names), self.capacity * self._logs)
-        arrays = editing.Arrays(
+        return editing.Arrays(
             self._counters,
             self._clock,
             self._rows,
@@ -328,14 +355,13 @@ class Table:
             edits.cells,
             edits.words,
         )
-        self.apply = bind(editing.apply_edits, arrays, 2)
-        return self.apply(start, stop)
 
     def state(self) -> stored.StoredTable:
         counters = self.counters
         return stored.StoredTable(
             names=self.names,
             rows=stored.stored_rows(self._rows, (self.label_codes != FREE).nonzero()[0], len(self.names)),
+            spellings=sorted(pair for pair in self.edits.spellings if pair[0] in self.edits.positions),
             clock=stored.stored_clock(self.clock),
             calibration=stored.stored_calibration(self._scales, self._classes, counters),
             **{name: counters[counter].item() for name, counter in _STORED_COUNTERS.items()},
@@ -349,7 +375,7 @@ class Table:
         void = state.calibration.void_labels if state.calibration else np.zeros(0)
         self.names, self._rows = state.names, stored.rebuilt_rows(state.rows, void, self.counters)
         self._lookup = lookup_for(self._rows, self.counters["slots"])
-        self.edits = Edits(self.names, self.settings)
+        self.edits = Edits(self.names, self.settings, set(state.spellings))
         if state.calibration:
             self._scales, self._classes = stored.rebuilt_calibration(state.calibration, self.counters)
             editing.recode_labels(self._rows.labels, self.label_codes, self._classes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.messages.settings import Settings
-from stream_fs.table.cells import UNCHANGED
+from stream_fs.table.cells import is_unchanged
 from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.clock import AGREEING_ROWS, LONGEST_STEP, reset, seconds_in, tell
 from stream_fs.table.edits import ADD, UPSERT
@@ -48,6 +48,16 @@ def rearrange(rows: Rows, counters: Record, clock: Record, before: Settings, aft
             _date_afresh(rows, counters, clock, slots[rows.stamps[slots].argsort()])
     if (before.time, before.has_duration) != (after.time, after.has_duration):
         line_up(rows, counters)
+
+
+def rows_in_the_way(rows: Rows, counters: Record, arriving: np.ndarray, most_classes: int) -> int:
+    """How many of the oldest labelled rows must leave to make room for these labels. 0 if none would do."""
+    slots = (rows.label_codes[: counters["slots"]] >= 0).nonzero()[0]
+    ages = (rows.stamps[slots], rows.since[slots]) if counters["by_time"] else (rows.stamps[slots],)
+    newest_first = np.concatenate((arriving, rows.labels[slots[np.lexsort(ages)[::-1]]]))
+    firsts = np.sort(np.unique(newest_first, return_index=True)[1])
+    is_cured = len(firsts) > most_classes and firsts[most_classes] >= len(arriving)
+    return len(newest_first) - int(firsts[most_classes]) if is_cured else 0
 
 
 def relabel(rows: Rows, counters: Record, is_unlabelled: np.ndarray) -> None:
@@ -121,7 +131,7 @@ def placement(
     if counters.time_position == NONE:
         return PARKED if parks else code, since, renewed
 
-    is_retimed = is_new or (cell != UNCHANGED and cell != rows.cells[slot, counters.time_position])
+    is_retimed = is_new or (not is_unchanged(cell) and cell != rows.cells[slot, counters.time_position])
     if is_retimed or is_relabelled:
         time = seconds_in(cell) if is_retimed else np.nan
         _advance(rows, counters, clock, time)

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from stream_fs import Dataset, SnapshotError
-from stream_fs.engine import snapshot
+from stream_fs.engine import atomic, snapshot
 from stream_fs.engine import stored as formats
 from stream_fs.engine.processor import Processor
 from stream_fs.errors import NewerStateError
@@ -92,3 +92,12 @@ def test_what_is_stored_does_not_depend_on_where_the_rows_lie():
         dataset.apply([{"op": "add", "id": row, "values": {"a": row % 3}, "label": 0} for row in (9, 10)])
         files.append(pickle.dumps(dataset))
     assert files[0] == files[1]
+
+
+def test_a_save_removes_the_draft_of_a_killed_one_but_not_of_one_that_is_under_way(tmp_path):
+    path = tmp_path / "loans[1]"
+    (tmp_path / ".loans[1].k1ll3d.partial").write_bytes(b"half")
+    with atomic.replacing(path) as file:
+        Dataset().save(path)
+        file.write(b"later")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"later")

@@ -219,7 +219,7 @@ def _plain(text: str) -> float | None:
 
 
 def _from_object(value: Any) -> float | str | None:
-    if value is None:
+    if (value := cells.unwrapped(value)) is None:
         return None
     number = float(value) if isinstance(value, np.bool_) else cells.number_of(value)
     return str(value) if number is None else number if number == number else None
