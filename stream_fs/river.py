@@ -1,9 +1,10 @@
 """A River transformer. Needs the `river` extra."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
 from river.base import Transformer
+from river.stream import iter_frame
 
 from stream_fs.engine.dataset import Dataset
 from stream_fs.errors import SettingsError
@@ -44,8 +45,19 @@ class ReductSelector(Transformer):
             self._names.update(values)
 
     def transform_one(self, x: dict[Hashable, Any]) -> dict[Hashable, Any]:
+        return {key: x[key] for key in self._passing(x)}
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        """The same as `learn_one` for each row of a frame."""
+        for x, label in iter_frame(X, y):
+            self.learn_one(x, label)
+
+    def transform_many(self, X: Any) -> Any:
+        return X[self._passing(X.columns)]
+
+    def _passing(self, keys: Iterable[Hashable]) -> list[Hashable]:
         reduct = self.dataset.reduct
         if not reduct and self.if_empty == "all":
             roles = self.dataset.settings.roles
-            return {key: value for key, value in x.items() if str(key) not in roles}
-        return {key: value for key, value in x.items() if str(key) in reduct}
+            return [key for key in keys if str(key) not in roles]
+        return [key for key in keys if str(key) in reduct]

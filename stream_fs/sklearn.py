@@ -134,6 +134,13 @@ class ReductSelector(SelectorMixin, BaseEstimator):
         validate_data(self, X, y, reset=not first_id, skip_check_array=True)
         if X.shape[1] > Limits().columns:
             raise InputError(f"X has {X.shape[1]:,} columns, and the limit is {Limits().columns:,}")
+        for argument, cells in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
+            if _is_reordered(X, cells):
+                warn(
+                    f"X and {argument} have the same index in different orders, but rows are paired by "
+                    f"position; to pair them by index, give {argument}.loc[X.index]",
+                    stacklevel=3,
+                )
         y = _unrounded(y, column_or_1d(y, warn=True))
         given = {} if groups is None else {"group": _identities(groups)}
         if sample_weight is not None:
@@ -209,6 +216,13 @@ def _unrounded(given: Any, checked: Any) -> Any:
         return checked
     cells = given.rows() if isinstance(given, pl.DataFrame) else getattr(given, "to_list", lambda: given)()
     return np.array(cells, object).reshape(checked.shape)
+
+
+def _is_reordered(X: Any, other: Any) -> bool:
+    """Whether both come from pandas, with the same index in two orders."""
+    if not (hasattr(X, "iloc") and hasattr(other, "iloc")) or X.index.equals(other.index):
+        return False
+    return len(X) == len(other) and set(X.index) == set(other.index)
 
 
 def _is_frame(X: Any) -> bool:
