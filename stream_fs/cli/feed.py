@@ -28,10 +28,11 @@ def command(
 ) -> None:
     """Send to Kafka the events that `run` would apply, the closing reports included.
 
-    Lines that are no events, and messages that the broker does not accept, are named on standard
-    error, and the exit status is then 1.
+    Lines that are no events, messages that the broker does not accept, and a table's rows that a
+    worker will reject are named on standard error, and the exit status is then 1.
     """
     from stream_fs.files.chunks import Problem
+    from stream_fs.files.forecast import Forecast
     from stream_fs.files.script import Script, Step, as_messages
     from stream_fs.files.source import Source
     from stream_fs.kafka.client import Client, DeliveryError
@@ -41,13 +42,18 @@ def command(
     with Session() as session, Source(path) as source, Client(connection) as client:
         script = Script(source, table, settings, dataset, session.note)
         session.stage("sending", "event")
-        refused, sample = 0, None
+        refused, doomed, sample, forecast = 0, 0, None, Forecast(script.settings)
 
         def send(step: Step) -> int:
             """Returns how many of the step's lines did not reach Kafka."""
-            nonlocal refused, sample
-            if sample is None and isinstance(step.work, Block) and len(step.lines):
-                sample = step.work
+            nonlocal refused, doomed, sample
+            if isinstance(step.work, Block) and len(step.lines):
+                causes = forecast.rejections(step.work)
+                for row in sorted(causes):
+                    session.reject(dataset, causes[row], script.place(step.lines[row]))
+                doomed += len(causes)
+                if sample is None and len(causes) < len(step.lines):
+                    sample = step.work
             problems, first = list(step.problems), client.sent
             try:
                 for key, message in as_messages(step, dataset):
@@ -72,8 +78,13 @@ def command(
             session.say(f"Column types in the first {counted(len(sample.ids), 'row')}:")
             session.types(_types(sample, script.settings))
         session.say(f"Sent {counted(client.sent - refused, 'event')} to {connection.topic('events')}.", "")
-    if failed:
-        raise InputError(f"{counted(failed, 'event')} of {source.name} did not reach Kafka")
+    faults = [f"{counted(failed, 'event')} of {source.name} did not reach Kafka"] * bool(failed)
+    if doomed:
+        faults.append(
+            f"a worker with the default limits will reject {counted(doomed, 'row')} of {source.name}"
+        )
+    if faults:
+        raise InputError(", and ".join(faults))
 
 
 def _types(rows: Block, settings: Mapping[str, Any]) -> dict[str, str]:

@@ -9,8 +9,10 @@ from stream_fs.engine.processor import Processor
 from stream_fs.errors import InputError
 from stream_fs.files.script import STEP_EVENTS, Script, Step
 from stream_fs.files.state import Position, StateFolder
+from stream_fs.files.table import TableReader
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.updates import Update
+from stream_fs.text import plain
 
 
 class Audience(Protocol):
@@ -28,7 +30,10 @@ class Replay:
         self, script: Script, processor: Processor, audience: Audience, folder: StateFolder | None
     ) -> None:
         self._script, self._processor, self._audience, self._folder = script, processor, audience, folder
-        self._position = Position(name=script.source.name, settings=_canonical(script.settings))
+        self._position = Position(name=plain(script.source.name), settings=_canonical(script.settings))
+        location = script.table and script.source.location
+        #: What `Position.tables` knows the input by.
+        self._table = location and _canonical([script.dataset, plain(str(location)), script.options.sheet])
         self._is_saved = True
         self._is_within_step = self._is_interrupted = False
         self._printed = 0
@@ -37,6 +42,7 @@ class Replay:
     def run(self, earlier: Position) -> int:
         """Returns how many of the input's events were rejected."""
         script, position = self._script, self._position
+        position.tables = earlier.tables
         if self._folder and self._continues(earlier):
             if earlier.reports is not None and (position.size, position.settings) == (
                 earlier.size,
@@ -45,12 +51,16 @@ class Replay:
                 self._audience.note(f"the state already holds {position.name}, so these are its last reports")
                 self._show_reports(earlier.reports)
                 return earlier.rejected
-            position.line = earlier.line
+            # The last row that was read may have been half written. Read again, it replaces itself.
+            is_last_in_doubt = script.table and earlier.tables and position.size > earlier.size
+            position.line = max(0, earlier.line - bool(is_last_in_doubt))
             position.rejected = earlier.rejected if earlier.reports is None else 0
             if position.line and script.settings and position.settings != earlier.settings:
                 self._show(self._apply(script.configuring(list(self._processor.datasets))))
-        elif self._folder and earlier.digest and earlier.line and earlier.reports is None:
-            self._audience.note(f"the state holds {earlier.name} only as far as line {earlier.line:,}")
+        elif self._folder:
+            self._refuse_changed_table()
+            if earlier.digest and earlier.line and earlier.reports is None:
+                self._audience.note(f"the state holds {earlier.name} only as far as line {earlier.line:,}")
         if self._folder:
             self._printed = self._folder.printed_line(position)
         if line := max(position.line, self._printed):
@@ -67,7 +77,7 @@ class Replay:
         return self._close()
 
     def _continues(self, earlier: Position) -> bool:
-        """Whether the input is the earlier one, or a log that has grown since."""
+        """Whether the input is the earlier one, or has only grown since."""
         script, position = self._script, self._position
         if script.source.is_pipe:
             return False
@@ -75,8 +85,35 @@ class Replay:
         position.reading = _canonical([script.dataset, script.table and [script.options, script.settings]])
         if position.reading != earlier.reading:
             return False
-        has_grown = not script.table and 0 < earlier.size < position.size
+        has_grown = 0 < earlier.size < position.size
         return earlier.digest == (script.source.digest(earlier.size)[0] if has_grown else position.digest)
+
+    def _refuse_changed_table(self) -> None:
+        """Rows that the state holds under other ids would count twice."""
+        script = self._script
+        held, dataset = (
+            self._position.tables.get(self._table or ""),
+            self._processor.datasets.get(script.dataset),
+        )
+        if held is None or dataset is None or not dataset.rows + dataset.waiting:
+            return
+        assert script.table
+        if script.table.roles.id is None and isinstance(held, int):
+            reader = TableReader(script.source, script.options, script.settings, lambda text: None)
+            reader.roles = script.table.roles
+            if any(held in rows.block.ids for rows in reader.rows()):
+                return
+            cause = (
+                "its earlier rows have changed since the state read them, and have no --id to tell them by"
+            )
+        elif script.table.roles.id == held:
+            return
+        else:
+            cause = "the state read it with " + (f"--id {held!r}" if isinstance(held, str) else "no --id")
+        raise script.source.error(
+            f"{cause}, so rows would count twice; start a new --state, "
+            "or if all these rows are new, give the file another name or read it from standard input"
+        )
 
     def _take(self, step: Step) -> None:
         self._is_within_step = True
@@ -87,6 +124,8 @@ class Replay:
         self._audience.advance(len(step.lines), step.share_read)
         if line := step.last_line:
             self._position.line, self._is_saved = line, False
+            if self._table and self._script.table and isinstance(step.work, Block):
+                self._position.tables[self._table] = self._script.table.roles.id or int(step.work.ids[-1])
             if self._folder and self._position.digest and updates:
                 self._folder.mark_printed(self._position)
         self._is_within_step = False

@@ -84,6 +84,8 @@ class Source(ExitStack):
         super().__init__()
         self.name = "standard input" if path == "-" else os.fspath(path)
         self.path = Path(path).expanduser()
+        #: Where the file lies, unless the input is a pipe or has no name.
+        self.location: Path | None = None
         #: Called now and then while a pipe has nothing to give.
         self.on_idle: Callable[[], None] = lambda: None
         self._pipe: io.BufferedReader | None = None
@@ -98,6 +100,8 @@ class Source(ExitStack):
             self._pipe = io.BufferedReader(_Pipe(file.fileno(), lambda: self.on_idle()), PIECE_BYTES)
             if regular:
                 self.unpack()
+        else:
+            self.location = self.path.absolute()
 
     @property
     def is_pipe(self) -> bool:

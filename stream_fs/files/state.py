@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 import msgspec
 
+from stream_fs.engine.atomic import remove_drafts
 from stream_fs.engine.processor import Processor
 from stream_fs.errors import SnapshotError
 from stream_fs.messages.updates import Update
@@ -30,6 +31,8 @@ class Position(msgspec.Struct, kw_only=True):
     rejected: int = 0
     #: The closing reports, once the input has been applied to its end.
     reports: list[Update] | None = None
+    #: For each table that was ever read from a file: its id column, or else the id of its last row.
+    tables: dict[str, str | int] = {}
 
 
 class _Printed(msgspec.Struct):
@@ -55,6 +58,9 @@ class StateFolder(ExitStack):
                 f"another run is using {folder}; wait for it, or give another --state"
             ) from None
         self._snapshot, self._printed = folder / "snapshot", folder / "printed.json"
+        self._printed_draft = self._printed.with_suffix(".new")
+        self._printed_draft.unlink(missing_ok=True)
+        remove_drafts(self._snapshot)
         self._next_save = time.monotonic() + _LEAST_SECONDS
 
     def load(self) -> tuple[Processor, Position]:
@@ -80,9 +86,8 @@ class StateFolder(ExitStack):
 
     def mark_printed(self, position: Position) -> None:
         mark = _Printed(position.digest, position.reading, position.settings, position.line)
-        draft = self._printed.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(mark))
-        draft.replace(self._printed)
+        self._printed_draft.write_bytes(msgspec.json.encode(mark))
+        self._printed_draft.replace(self._printed)
 
     def printed_line(self, position: Position) -> int:
         """The last line of this input whose updates have been printed."""

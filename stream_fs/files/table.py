@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-import xxhash
 
 from stream_fs.errors import InputError
 from stream_fs.files.chunks import Chunk, Problem
@@ -20,6 +19,7 @@ from stream_fs.files.formats.jsonl import open_jsonl
 from stream_fs.files.formats.layout import Note
 from stream_fs.files.formats.parquet import open_parquet
 from stream_fs.files.formats.xlsx import open_xlsx
+from stream_fs.files.ids import RunningIds
 from stream_fs.files.names import find_column, no_such_column
 from stream_fs.files.options import TableOptions
 from stream_fs.files.source import Source
@@ -137,7 +137,7 @@ class TableReader:
             self.roles.unknown = []
         self.unit = self._raw.unit
         self._spellings: dict[str, str] = {}
-        self._last_id = 0
+        self._count = 0
 
     def _say(self, text: str) -> None:
         if text not in self._said:
@@ -154,17 +154,12 @@ class TableReader:
             ) from None
 
     def rows(self, *, content_ids: bool = True) -> Iterator[Rows]:
-        """Without `content_ids`, rows that have no key are numbered from 0, which spares a pass."""
+        """Without `content_ids`, rows that have no key are numbered from 0, which is quicker."""
         cleaner = Cleaner(self._options, self.roles.stays_as_typed, self._reread, self._locate)
         cleaner.doubts_points |= self._raw.delimiter == ";" and self._options.decimal is None
+        self._ids = RunningIds() if content_ids else None
         with self._naming_source():
-            if content_ids and self.roles.id is None and not self._source.is_pipe:
-                sheet = (self._options.sheet or "").encode()
-                self._last_id = xxhash.xxh3_64_intdigest(sheet, self._source.digest()[0]) >> 2
-            # The ids of a pipe's rows are hashed from their text, so none may be parsed early.
-            for position, chunk in enumerate(
-                self._raw.chunks(set() if self._source.is_pipe else cleaner.plain)
-            ):
+            for position, chunk in enumerate(self._raw.chunks(cleaner.plain)):
                 self._chunk = chunk
                 if position == 0 and self._options.decimal is None:
                     cleaner.look_for_decimal_commas(chunk.frame)
@@ -189,19 +184,9 @@ class TableReader:
         self._compare_spellings(labels)
         return Rows(Block(ids, columns, labels), chunk.lines, chunk.share_read, chunk.problems)
 
-    def _own_ids(self, frame: pl.DataFrame) -> Sequence[int]:
-        if not self._source.is_pipe:
-            self._last_id += frame.height
-            return range(self._last_id - frame.height, self._last_id)
-        # A pipe's end is not known, so each id is a hash of all rows up to its own.
-        cells = (
-            pl.lit(f"\x1f{position}=") + pl.nth(position).replace("", None) for position in range(frame.width)
-        )
-        ids = []
-        for text in frame.select(pl.concat_str(cells, ignore_nulls=True).cast(pl.Binary)).to_series():
-            self._last_id = xxhash.xxh3_64_intdigest(text or b"", self._last_id) >> 2
-            ids.append(self._last_id)
-        return ids
+    def _own_ids(self, frame: pl.DataFrame) -> Sequence[int] | np.ndarray:
+        self._count += frame.height
+        return self._ids.next_for(frame) if self._ids else range(self._count - frame.height, self._count)
 
     def _compare_spellings(self, labels: Cleaned | None) -> None:
         if isinstance(labels, Coded) and len(self._spellings) <= Limits().classes:

@@ -19,6 +19,7 @@ from rich.text import Text
 
 from stream_fs.messages.updates import Update
 from stream_fs.page import History, render_report
+from stream_fs.terminal.rejections import Rejections
 from stream_fs.terminal.updates import PlainConsole, UpdatePrinter
 from stream_fs.text import counted, listed, plain
 
@@ -41,6 +42,7 @@ class Session:
     def __init__(self, as_json: bool = False, report: Path | None = None) -> None:
         self.printer = UpdatePrinter(as_json)
         self.count = 0
+        self._rejections = Rejections()
         self._report, self._history = report, History() if report else None
         self._errors = PlainConsole(stderr=True)
         self._progress = Progress(
@@ -68,6 +70,8 @@ class Session:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if not self._progress.disable:
             self._progress.stop()
+        for line in self._rejections.summary():
+            self.say(line, "red")
         # Ctrl-C is the usual end of a run on a live pipe.
         if self._report and self._history and error_type in (None, KeyboardInterrupt):
             self._report.write_text(render_report(self._history), encoding="utf-8", newline="")
@@ -117,7 +121,8 @@ class Session:
     def reject(self, dataset: str | None, cause: str, where: str) -> None:
         if self._history:
             self._history.reject(dataset, cause, where)
-        self.say(f"{where}: {cause}", "red")
+        if self._rejections.is_shown(cause):
+            self.say(f"{where}: {cause}", "red")
 
     def types(self, types: dict[str, str]) -> None:
         names = defaultdict(list)

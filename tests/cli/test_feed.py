@@ -55,3 +55,18 @@ def test_feed_names_what_did_not_reach_kafka(feed, folder):
     result, fed = feed("bad.jsonl", *ENTROPY, status=1)
     assert "line 21: " in result.stderr and "line 22: Kafka did not accept it" in result.stderr
     assert fed == updates("run", "good.jsonl", *ENTROPY)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause", "count"),
+    [
+        (("--label", "y", "--numeric", "customer"), "column 'customer' is declared numeric", "1,100"),
+        (("--label", "y", "--label-type", "numeric"), "a label is text", "1,100"),
+        (("--label", "customer"), "more than 1,000 classes", "100"),
+    ],
+)
+def test_feed_names_the_rows_that_a_worker_will_reject(connection, flags, cause, count):
+    loans(1_100).write_csv("loans.csv")
+    kafka = ("--brokers", connection.brokers, "--prefix", connection.prefix)
+    said = call("feed", "loans.csv", *flags, *kafka, status=1).stderr
+    assert cause in said and f"will reject {count} rows" in said

@@ -105,3 +105,13 @@ def test_the_demo_finds_what_it_planted(folder):
     assert call("demo").stdout.count("The reduct is the planted columns") == 4
     (folder / "demo.jsonl").write_bytes(call("demo", "--events").stdout_bytes)
     assert updates("run", "demo.jsonl") == updates("demo")
+
+
+def test_a_fault_of_thousands_of_rows_takes_a_few_lines(folder):
+    loans(3_000).write_csv("loans.csv")
+    with (folder / "loans.csv").open("a") as file:
+        file.write("too,short\n")
+    lines = call("run", "loans.csv", *TABLE, "--numeric", "customer", status=1).stderr.splitlines()
+    assert len(lines) < 12
+    assert "and 2,995 more events: column 'customer' is declared numeric, but holds text" in lines
+    assert any(line.startswith("line 3002: the row has 2 cells") for line in lines)

@@ -105,3 +105,11 @@ def test_a_damaged_snapshot_stops_the_run_and_is_kept(folder):
     snapshot.write_bytes(damaged := snapshot.read_bytes()[:-9])
     assert "state/snapshot" in call("run", "loans.csv", *TABLE, *STATE, status=1).stderr
     assert snapshot.read_bytes() == damaged
+
+
+def test_what_a_killed_save_left_is_gone_after_the_next_run(folder):
+    call("run", "loans.csv", *TABLE, *STATE)
+    for name in (".snapshot.k1ll3d.partial", "printed.new"):
+        (folder / "state" / name).write_bytes(b"half")
+    call("run", "loans.csv", *TABLE, *STATE)
+    assert {path.name for path in (folder / "state").iterdir()} <= {"snapshot", "lock"}

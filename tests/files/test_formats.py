@@ -167,6 +167,13 @@ def test_arff(read_text):
         read_text(ARFF + "1, EU, ?, no\n", "table.arff")
 
 
+def test_arff_comments_may_end_any_line(read_text):
+    commented = "".join(f"{line} % it's {{so}}\n" for line in ARFF.splitlines())
+    assert read_text(commented, "table.arff") == read_text(ARFF, "table.arff")
+    text = "@relation r\n@attribute 'in %' {5%, '6 %'}% why\n@attribute y real%\n@data\n5%,1\n'6 %',2\n"
+    assert read_text(text, "table.arff") == {"in %": ["5%", "6 %"], "y": [1, 2]}
+
+
 def test_json_lines_may_nest_and_widen(read_text, piece_bytes):
     piece_bytes(20)
     text = '{"a": NaN, "y": 1}\n\n{"a": "12.5", "y": 1.0, "at": {"city": "Oslo"}}\n'

@@ -101,6 +101,15 @@ def test_a_state_folder_goes_on_with_the_next_file(tmp_path):
     assert (updates[-1].features, tallies(updates[-1])) == (expected[-1].features, tallies(expected[-1]))
 
 
+def test_a_state_folder_goes_on_with_its_own_table_once_that_has_grown(tmp_path):
+    copytree(RELEASE / "table-state", tmp_path / "state")
+    (tmp_path / "first.csv").write_text(logs.table(0, 700) + logs.table(700, 710).split("\n", 1)[1])
+    before = Processor.load(tmp_path / "state/snapshot")[0].datasets
+    printed = call("run", tmp_path / "first.csv", *TABLE_FLAGS, "--state", tmp_path / "state").stdout
+    report = decode_update(printed.splitlines()[-1].encode())
+    assert report.sequence == before[report.dataset].sequence + 10 + 1
+
+
 def test_ids_and_categories_still_hash_as_they_did():
     events = [json.loads(line) for line in (RELEASE / "events-1.jsonl").read_text().splitlines()]
     processor, position = Processor.load(RELEASE / "format-1.snapshot")

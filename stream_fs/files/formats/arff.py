@@ -59,10 +59,17 @@ def open_arff(source: Source, options: TableOptions, note: Note) -> RawTable:
 
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+# Within a value, as in {10%, 20%}, the sign is left alone.
+_QUOTED_OR_COMMENT = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<=[\s}])%.*""")
 
 
 def _arff_line(line: str) -> str:
-    """The library knows no dates, cuts fractions off integers, and wants spaces where Weka allows tabs."""
+    """The library knows no dates, cuts fractions off integers, and wants spaces where Weka allows tabs.
+
+    It also takes a comment only on a line of its own.
+    """
+    if "%" in line:
+        line = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", line)
     if not (attribute := _ATTRIBUTE.fullmatch(line.strip())):
         return line.replace("\t", " ") if line.startswith("@") else line
     name, kind = attribute.groups()
