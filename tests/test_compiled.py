@@ -6,9 +6,17 @@ import pytest
 
 from stream_fs.compiled import kernel
 
+KEPT = []
+
 
 def doubled(number):
     return 2 * number
+
+
+def lasting_kernel():
+    """Numba keeps a weak proxy of each that it has compiled, and River's checks trip over a dead one."""
+    KEPT.append(kernel(doubled))
+    return KEPT[-1]
 
 
 def test_kernels_defined_in_several_threads_share_one_cache_folder(tmp_path, monkeypatch):
@@ -26,9 +34,9 @@ def test_kernels_defined_in_several_threads_share_one_cache_folder(tmp_path, mon
 @pytest.mark.parametrize("kept", [0, 40])
 def test_a_damaged_file_in_the_cache_is_compiled_again(tmp_path, monkeypatch, suffix, kept):
     monkeypatch.setattr("stream_fs.compiled._cache_folder", lambda: str(tmp_path))
-    kernel(doubled)(1)
+    lasting_kernel()(1)
     [path] = tmp_path.rglob(f"*.{suffix}")
     path.write_bytes(path.read_bytes()[:kept])
-    assert kernel(doubled)(2) == 4
-    mended = kernel(doubled)
+    assert lasting_kernel()(2) == 4
+    mended = lasting_kernel()
     assert (mended(3), len(mended.stats.cache_hits)) == (6, 1)

@@ -50,6 +50,11 @@ def text_frame(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pl
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
 
 
+def unnamed(series: pl.Series) -> pl.Series:
+    """Polars takes a name such as ^a$ for a pattern, and then most of a series' methods fail."""
+    return series.alias("")
+
+
 def chunk_rows(names: list[str]) -> int:
     return max(_CHUNK_CELLS // max(len(names), 1), 1_000)
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from stream_fs.files.chunks import unnamed
 from stream_fs.table.rows import mixed
 
 _mixed = mixed.py_func
@@ -23,7 +24,7 @@ class RunningIds:
         places = np.arange(self._count, self._count + frame.height, dtype=np.uint64)
         hashes = places.copy()
         for series in frame:
-            words, is_present = _words(series)
+            words, is_present = _words(unnamed(series))
             hashes += _mixed(words ^ np.uint64(xxh3_64_intdigest(series.name.encode()))) * is_present
         hashes = _mixed(hashes)
         sums = hashes.cumsum() + self._sum

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from stream_fs.errors import InputError
-from stream_fs.files.chunks import Chunk, Problem
+from stream_fs.files.chunks import Chunk, Problem, unnamed
 from stream_fs.files.cleaning.columns import Cleaned, Cleaner
 from stream_fs.files.formats.arff import open_arff
 from stream_fs.files.formats.delimited import open_delimited
@@ -113,7 +113,7 @@ def keys(series: pl.Series) -> list[RowId | None]:
     """A key column's cells as ids, or None where there is none."""
     if series.dtype.is_float():
         return [None if key is None or key != key else f"{key!r}".removesuffix(".0") for key in series]
-    return series.cast(pl.String).str.strip_chars().replace("", None).to_list()
+    return unnamed(series).cast(pl.String).str.strip_chars().replace("", None).to_list()
 
 
 class TableReader:
@@ -199,6 +199,6 @@ class TableReader:
         return (chunk.frame for chunk in ([self._chunk] if self._source.is_pipe else self._raw.chunks(set())))
 
     def _locate(self, name: str, text: str) -> str:
-        found = self._chunk.frame[name].cast(pl.String).str.contains(text, literal=True).arg_true()
+        found = unnamed(self._chunk.frame[name]).cast(pl.String).str.contains(text, literal=True).arg_true()
         line = f"{self.unit} {self._chunk.lines[found[0]]}, " if len(found) else ""
         return f"{line}column {name!r}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from stream_fs.files.chunks import has_long_numbers
+from stream_fs.files.chunks import has_long_numbers, unnamed
 from stream_fs.files.cleaning.conventions import Conventions, Doubts
 from stream_fs.files.options import TableOptions
 from stream_fs.messages import cells
@@ -48,25 +48,25 @@ class Cleaner:
         has_commas = frame.select(pl.col(pl.String).head(1_000).str.contains(r"^\W*\d[\d.]*,\d+\W*$").any())
         for flag in has_commas:
             if flag.item() and not self.doubts_points and not self._stays_as_typed(flag.name):
-                doubts = self._doubts(frame[flag.name].head(1_000))
+                doubts = self._doubts(flag.name, unnamed(frame[flag.name]).head(1_000))
                 self.doubts_points |= any(readings.keys() == {"comma"} for readings in doubts.values())
 
     def series(self, series: pl.Series) -> Cleaned:
-        name, dtype = series.name, series.dtype
+        name, dtype, series = series.name, series.dtype, unnamed(series)
         if dtype == pl.String:
-            return self._text(series)
+            return self._text(name, series)
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-            return self._numeric(series)
+            return self._numeric(name, series)
         if dtype == pl.Time:
             return series.to_physical().to_numpy() / 1e9
         if dtype.is_temporal():
             return seconds(series.to_numpy())
         if dtype in (pl.Categorical, pl.Enum):
-            return self._coded(series.cast(pl.String))
+            return self._coded(name, series.cast(pl.String))
         return self.coded(name, np.arange(len(series)), series.to_list())
 
-    def _numeric(self, series: pl.Series) -> Cleaned:
-        name, dtype = series.name, series.dtype
+    def _numeric(self, name: str, series: pl.Series) -> Cleaned:
+        dtype = series.dtype
         numbers = (series if dtype.is_float() else series.cast(pl.Float64)).to_numpy()
         if dtype.is_float() or not has_long_numbers(numbers):
             return self.numbers(name, numbers)
@@ -101,15 +101,14 @@ class Cleaner:
         places = {value: place for place, value in enumerate(distinct)}
         return Coded(np.array([*(places.get(value, -1) for value in cleaned), -1])[codes], list(places))
 
-    def _text(self, series: pl.Series) -> Cleaned:
-        name = series.name
-        if not self._stays_as_typed(name) and (numbers := self._all_numbers(series)) is not None:
+    def _text(self, name: str, series: pl.Series) -> Cleaned:
+        if not self._stays_as_typed(name) and (numbers := self._all_numbers(name, series)) is not None:
             self._notice_points(name, numbers.to_numpy())
             return self.numbers(name, numbers.to_numpy())
         self._mark_not_plain(name)
-        return self._coded(series)
+        return self._coded(name, series)
 
-    def _coded(self, series: pl.Series) -> Cleaned:
+    def _coded(self, name: str, series: pl.Series) -> Cleaned:
         # The first rows show most values, which spares hashing every cell twice.
         values, codes = _factorised(series, series.head(_FIRST_ROWS))
         if len(series) > _FIRST_ROWS and len(rest := np.flatnonzero(codes < 0)) > series.null_count():
@@ -117,7 +116,7 @@ class Cleaner:
             more, more_codes = _factorised(later, later)
             codes[rest] = np.where(more_codes < 0, -1, more_codes + len(values))
             values += more
-        return self.coded(series.name, codes, values)
+        return self.coded(name, codes, values)
 
     def _notice_points(self, name: str, numbers: np.ndarray) -> None:
         """A fraction that was read with no mark settled had a point, so a later comma contradicts it."""
@@ -129,9 +128,9 @@ class Cleaner:
         self.plain.discard(name)
         self._not_plain.add(name)
 
-    def _all_numbers(self, series: pl.Series) -> pl.Series | None:
+    def _all_numbers(self, name: str, series: pl.Series) -> pl.Series | None:
         """The quick way, for a column of nothing but ungrouped numbers and missing cells."""
-        name, first = series.name, series[0] if len(series) else None
+        first = series[0] if len(series) else None
         if first and (first := cells.tidy(first)) not in self._missing and cells.read(first) is None:
             return None
         if not self.doubts_points and self._conventions.decimal_mark(name) != "comma":
@@ -145,7 +144,7 @@ class Cleaner:
         self._mark_not_plain(name)
         text = series.str.strip_chars(" \t")
         if self._conventions.decimal_mark(name) is None:
-            self._conventions.observe(name, self._doubts(text.head(_SAMPLE)))
+            self._conventions.observe(name, self._doubts(name, text.head(_SAMPLE)))
         mark = self._conventions.decimal_mark(name)
         if (mark == "comma" or (self.doubts_points and not mark)) and text.str.contains(
             ".", literal=True
@@ -188,14 +187,18 @@ class Cleaner:
             doubts = {text: cells.with_points(text, readings) for text, readings in doubts.items()}
         return cleaned, doubts
 
-    def _doubts(self, series: pl.Series) -> Doubts:
-        return self._read(series.name, series.unique(maintain_order=True))[1]
+    def _doubts(self, name: str, series: pl.Series) -> Doubts:
+        return self._read(name, series.unique(maintain_order=True))[1]
 
     def _survey(self, name: str | None) -> Iterator[tuple[str, Doubts]]:
         for frame in self._reread():
             for series in frame.select(pl.col(pl.String)):
                 if name in (None, series.name):
-                    yield series.name, self._doubts(series.filter(series.str.contains(r"\d[-/.,]|^\D*$")))
+                    text = unnamed(series)
+                    yield (
+                        series.name,
+                        self._doubts(series.name, text.filter(text.str.contains(r"\d[-/.,]|^\D*$"))),
+                    )
 
 
 def _factorised(series: pl.Series, sample: pl.Series) -> tuple[list[str], np.ndarray]:

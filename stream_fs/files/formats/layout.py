@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from stream_fs.errors import InputError
-from stream_fs.files.chunks import Chunk
+from stream_fs.files.chunks import Chunk, unnamed
 from stream_fs.files.options import TableOptions
 from stream_fs.messages import cells
 from stream_fs.text import counted
@@ -172,11 +172,9 @@ def only_data(chunks: Iterator[Chunk], note: Note) -> Iterator[Chunk]:
 
 
 def _without_empty_rows(chunk: Chunk) -> Chunk:
-    first = chunk.frame.to_series()
+    first, title = unnamed(chunk.frame.to_series()), chunk.frame.columns[0]
     text = first.str.strip_chars().fill_null("") if first.dtype == pl.String else None
-    suspects = (
-        first.is_null() if text is None else (text == "") | (text.str.strip_chars("\ufeff") == first.name)
-    )
+    suspects = first.is_null() if text is None else (text == "") | (text.str.strip_chars("\ufeff") == title)
     if not suspects.any():
         return chunk
     rows = chunk.frame.filter(suspects).select(
