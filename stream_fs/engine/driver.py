@@ -142,7 +142,7 @@ class Driver:
             check_name("column", name)
         if len(table.names) + len(names) > table.limits.columns:
             raise EventError(f"there would be more than {table.limits.columns:,} columns")
-        return Edits([*table.names, *map(str, names)], table.settings, table.edits.spellings)
+        return Edits([*table.names, *map(str, names)], table.settings, set(table.edits.spellings))
 
     def add_rows(self, block: Block, start: int, results: Results, stop_at_error: bool) -> None:
         """Adds the rows from `start` on, each as an event. The table must have the block's columns."""

@@ -35,14 +35,14 @@ class RunningIds:
 
 def _words(series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """64 bits for each cell, and whether it has a value. A number gives the same as text and as a float."""
-    if series.dtype.is_numeric() or series.dtype.is_temporal():
+    if series.dtype.is_numeric() or series.dtype.is_temporal() or series.dtype == pl.Boolean:
         numbers = (series.to_physical() if series.dtype.is_temporal() else series).cast(pl.Float64).to_numpy()
         return numbers.view(np.uint64), ~np.isnan(numbers)
-    if series.dtype != pl.String:
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
         series = pl.Series(
             [None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String
         )
-    text = series.str.strip_chars()
+    text = series.cast(pl.String).str.strip_chars()
     parsed = text.cast(pl.Float64, strict=False)
     words, is_present = _words(parsed)
     is_word = (parsed.is_null() & (text != "")).fill_null(False)

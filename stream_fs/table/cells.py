@@ -205,8 +205,6 @@ class CellReader:
 
     def depends_on_type(self, value: Any, cell: float) -> bool:
         """Whether a value that gave this cell gives another if its column does or does not stay as typed."""
-        if type(value) is str and value in self.sure_memo:
-            return False
         if self.as_typed:
             other = inferred_cell(value)
         elif isinstance(value, str):

@@ -13,7 +13,7 @@ from msgspec import UNSET
 
 from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block, Coded, Column
-from stream_fs.messages.cells import INTEGERS_OF_64_BITS
+from stream_fs.messages.cells import INTEGERS_OF_64_BITS, LONG
 from stream_fs.messages.events import Add, Delete, Modify, Upsert
 from stream_fs.messages.settings import Settings
 from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
@@ -117,9 +117,11 @@ class Edits:
                 cells[record, place] = self._read(place - 1, event.values[self.names[place - 1]])
 
     def _read(self, position: int, value: Any) -> float:
-        reader = self._readers[position]
+        reader, memo = self._readers[position], self._memos[position]
+        if type(value) is str and (cell := memo.get(value)) is not None:
+            return cell
         cell = reader(value)
-        if self._memos[position] is reader.sure_memo and reader.depends_on_type(value, cell):
+        if memo is reader.sure_memo and reader.depends_on_type(value, cell):
             self.spellings.add((self.names[position], reader.as_typed))
             self._memos[position] = reader.memo
         return cell
@@ -175,7 +177,8 @@ class Edits:
             position = positions.get(name)
             if position is None:
                 raise UnknownColumn
-            if type(value) is not float or name == self._weight:
+            is_own_cell = type(value) is float or (type(value) is int and -LONG < value < LONG)
+            if not is_own_cell or name == self._weight:
                 self._all_numbers &= not (value is None or type(value) is str)
                 try:
                     value = self._read(position, value)

@@ -361,7 +361,7 @@ class Table:
         return stored.StoredTable(
             names=self.names,
             rows=stored.stored_rows(self._rows, (self.label_codes != FREE).nonzero()[0], len(self.names)),
-            spellings=sorted(pair for pair in self.edits.spellings if pair[0] in self.edits.positions),
+            spellings=sorted(self.edits.spellings),
             clock=stored.stored_clock(self.clock),
             calibration=stored.stored_calibration(self._scales, self._classes, counters),
             **{name: counters[counter].item() for name, counter in _STORED_COUNTERS.items()},

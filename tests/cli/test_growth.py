@@ -1,5 +1,8 @@
 """No row of a table counts twice, however its file changes between runs."""
 
+from datetime import date, time, timedelta
+from decimal import Decimal
+
 import numpy as np
 import polars as pl
 import pytest
@@ -74,6 +77,23 @@ def test_a_table_whose_rows_have_changed_is_refused_unless_they_have_ids(folder,
 def test_the_same_table_with_other_options_replaces_its_own_rows():
     run()
     assert run("loans.csv", "--missing", "None", "--ignore", "rate")["rows"] == 300
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        *map(
+            pl.Series,
+            [[True, False], [b"\xff", b""], [[1], [2]], [{"a": 1}, {"a": 2}], [Decimal(1), Decimal(2)]],
+        ),
+        *map(pl.Series, [[date.min, date.max], [time(1), time(2)], [timedelta(1), None]]),
+        pl.Series(["a", "b"], dtype=pl.Categorical),
+        pl.Series(["a", "b"], dtype=pl.Enum(["a", "b"])),
+    ],
+    ids=lambda series: str(series.dtype),
+)
+def test_cells_of_every_type_tell_tables_apart(series):
+    assert RunningIds().next_for(series[:1].to_frame()) != RunningIds().next_for(series[1:].to_frame())
 
 
 def test_ids_depend_neither_on_chunks_nor_on_whether_numbers_were_parsed():

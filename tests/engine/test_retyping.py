@@ -63,6 +63,14 @@ def test_rows_that_read_the_same_follow(before, cells, after):
     assert changed.measure(["a"]) == filled(after, cells).measure(["a"])
 
 
+def test_a_rejected_row_leaves_no_mark_on_a_column_that_it_would_have_brought():
+    dataset = Dataset(method="entropy")
+    with pytest.raises(EventError):
+        dataset.add(1, {"a": "038", "b": []})
+    dataset.add(1, {"a": 38})
+    dataset.configure(**CATEGORICAL)
+
+
 def test_a_column_may_be_ignored_and_brought_back_but_not_as_another_type():
     dataset = filled(CATEGORICAL, ["1.5", "2.5"])
     dataset.configure(**IGNORED)
