@@ -25,6 +25,8 @@ MOST_ROWS, FEW_ROWS = 20_000, 1_100
 NOISE_COLUMNS = 100
 #: Dropping its noise gains so much that it would flatter every mean.
 FLATTERING = "madelon"
+#: LightGBM diverges on its rarest classes, and scores from 35 to 98 whoever selects.
+UNSTABLE = "kddcup99"
 
 
 def splits(public: PublicSet, seed: int) -> Iterator[list[np.ndarray]]:
@@ -83,6 +85,7 @@ def noise_chosen(boosting: Boosting, train: np.ndarray, seed: int, *, with_peer:
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
     results = results[results["set"] != FLATTERING]
+    results = results.assign(LightGBM=results["LightGBM"].mask(results["set"] == UNSTABLE))
     by_set = (
         results.groupby(["selector", "size", "set"], sort=False)
         .mean()
