@@ -172,3 +172,10 @@ def test_what_tells_who_is_not_chosen_in_rows_that_also_follow_time(rng):
     table, labels, who = visits(rng)
     table |= {"customer": who * 1.0, "at": 1.7e9 + 60 * np.arange(len(who))}
     assert selected(table, labels, group="customer", time="at").features == ("spend",)
+
+
+def test_entities_listed_one_by_one_under_their_label_are_noticed(rng):
+    who = np.arange(6000) // 60
+    table = {f"trait{number}": rng.normal(rng.normal(0, 0.5, 100)[who]) for number in range(8)}
+    labels = 1 * (who >= 50)
+    assert selected(table | {"cause": rng.normal(1.0 * labels)}, labels).features == ("cause",)

@@ -18,6 +18,8 @@ SORTED_PARTS = 12
 WITNESSES = 48
 #: Rows may come a little out of order, so a trend is read from the means of this many stretches.
 STRETCHES = 40
+#: This many stretches follow the smooth drift that sorting by a numeric label gives its causes.
+TREND_STRETCHES = 12
 #: A listing is cut into about this many sections. Each label needs a few, to be learnt from the others.
 SECTIONS, FEWEST_SECTIONS = 80, 6
 
@@ -35,15 +37,12 @@ def kind_of(levels: np.ndarray, labels: np.ndarray, trending: np.ndarray) -> Ord
         return Order.NONE
     others = levels[~trending]
     series = np.vstack([labels.astype(np.int16), others[:: len(others) // WITNESSES + 1]])
-    alike, rough = _serial_scores(series) > CLEAR
     if is_sorted(labels):
-        if not rough[1:].any():
+        local = series[1:][_serial_scores(_less_trend(series[1:], labels)).max(axis=0) > CLEAR]
+        if not len(local):
             return Order.NONE
-        return (
-            Order.TIME
-            if _carries_on(series[1:][rough[1:]], np.flatnonzero(np.diff(labels)))
-            else Order.LISTED
-        )
+        return Order.TIME if _carries_on(local, np.flatnonzero(np.diff(labels))) else Order.LISTED
+    alike, rough = _serial_scores(series) > CLEAR
     # A key makes whatever goes with it drift smoothly, so only rough runs of luck show time then.
     return Order.TIME if (rough if trending.any() else alike | rough).any() else Order.NONE
 
@@ -99,6 +98,16 @@ def _is_enumerated(levels: np.ndarray) -> bool:
         if combinations > 2 * levels.shape[1]:
             return False
     return 2 * combinations > levels.shape[1] and len(levels) > 2
+
+
+def _less_trend(series: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each series about its mean in each stretch of one label, which is all that a sort by label explains."""
+    stretches = np.arange(len(labels)) * TREND_STRETCHES // len(labels)
+    starts = np.flatnonzero(np.diff(labels, prepend=-1) | np.diff(stretches, prepend=-1))
+    lengths = np.diff(starts, append=len(labels))
+    # In finer steps, so that rounding the means leaves no runs of its own.
+    finer = series.astype(np.int64) * 2**10
+    return finer - np.repeat(np.add.reduceat(finer, starts, axis=1) // lengths, lengths, axis=1)
 
 
 def _carries_on(series: np.ndarray, changes: np.ndarray) -> bool:
