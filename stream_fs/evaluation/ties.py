@@ -9,14 +9,11 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from stream_fs.evaluation.scaled import ScaledTable
-from stream_fs.methods.predictive.dependence import Dependence, dependence_of
+from stream_fs.methods.predictive.dependence import Dependence, declared_groups, dependence_of
 from stream_fs.methods.predictive.ordering import are_timestamps
-from stream_fs.methods.predictive.sample import Sample, draw
+from stream_fs.methods.predictive.sample import SAMPLE_ROWS, Sample, draw
 from stream_fs.table.scales import GRID
 from stream_fs.text import listed
-
-#: The method's largest sample. In far more rows its tests are slow, and see entities by chance.
-_SAMPLE_ROWS = 8192
 
 
 class Tie(NamedTuple):
@@ -40,11 +37,12 @@ def ties_of(table: ScaledTable) -> Ties:
     time = group = None
     if settings.time:
         time = Tie(source.times(table.slots), f"column {settings.time!r} is the time")
-    if (groups := source.groups(table.slots)) is not None:
-        group = Tie(_numbered(groups), f"column {settings.group!r} is the group")
+    if (groups := declared_groups(source, table.slots)) is not None:
+        group = Tie(groups, f"column {settings.group!r} is the group")
     distinct = (table.classes >= 0) & (originals == np.arange(len(originals)))
     if table.names and np.ptp(table.classes[distinct]):
-        sample = draw(source, table.slots[distinct], _SAMPLE_ROWS, table.columns)
+        # In far more rows the method's tests are slow, and see entities by chance.
+        sample = draw(source, table.slots[distinct], SAMPLE_ROWS[1], table.columns)
         dependence = dependence_of(source, sample)
         time = time or _found_time(table, sample, dependence)
         group = group or _found_group(table, sample, dependence)
@@ -104,8 +102,3 @@ def _originals(table: ScaledTable) -> np.ndarray:
 
 def _bytes(cells: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(cells).view(np.uint8)
-
-
-def _numbered(groups: np.ndarray) -> np.ndarray:
-    """A row with no group is one of its own."""
-    return np.unique(groups, return_inverse=True, equal_nan=False)[1]

@@ -78,16 +78,16 @@ def _filled(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
         return fit
     free: list[int] = []
     for feature in candidates:
-        if prices.trusted[feature] and _is_new(search, fit.features + free, feature):
+        if prices.trusted[feature] and search.likeness.unlike([feature], fit.features + free, TWINS):
             free.append(feature)
-    if not free or len(fit.terms) >= wishes.most_features:
+    if not free or search.room(fit) <= 0:
         return fit
-    return [fit, *islice(additions(search, fit, free), wishes.most_features - len(fit.terms))][-1]
+    return [fit, *islice(additions(search, fit, free), search.room(fit))][-1]
 
 
 def _with_curves(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
     residuals = None
-    while free := [feature for feature in candidates if _is_new(search, fit.features, feature)]:
+    while free := search.likeness.unlike(candidates, fit.features, TWINS):
         residuals = residuals or search.additive.residuals(fit)
         scores = residuals.scores(free)
         margins = scores - search.prices.bars(free, search.additive.unexplained_share(fit))
@@ -103,7 +103,7 @@ def _with_curves(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
 
 def _with_codes(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
     candidates = [feature for feature in candidates if search.additive.codes(feature) is not None]
-    while free := [feature for feature in candidates if _is_new(search, fit.features, feature)]:
+    while free := search.likeness.unlike(candidates, fit.features, TWINS):
         scores = search.additive.agreements(fit, free)
         margins = scores - np.maximum(search.prices.bars(free, search.additive.unexplained_share(fit)), CLEAR)
         if margins.max() <= 0:
@@ -111,7 +111,3 @@ def _with_codes(search: Search, fit: Fit, candidates: Sequence[int]) -> Fit:
         fit = fit.with_additive([free[margins.argmax()]])
         candidates = [feature for feature, margin in zip(free, margins, strict=True) if margin > -NEARLY]
     return fit
-
-
-def _is_new(search: Search, chosen: list[int], feature: int) -> bool:
-    return feature not in chosen and search.likeness.closest(feature, chosen)[1] < TWINS

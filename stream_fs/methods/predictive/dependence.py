@@ -109,12 +109,15 @@ def dependence_of(table: Table, sample: Sample) -> Dependence:
     return Dependence(sample.rows, places, entities, tuple(clocks), tuple(fingerprint))
 
 
+def declared_groups(table: Table, slots: np.ndarray) -> np.ndarray | None:
+    """A number for each row's group, if there is such a column. A row with no group is one of its own."""
+    groups = table.groups(slots)
+    return None if groups is None else np.unique(groups, return_inverse=True, equal_nan=False)[1]
+
+
 def _declared_entities(table: Table, sample: Sample) -> np.ndarray | None:
-    groups = table.groups(sample.slots)
-    if groups is None:
-        return None
-    entities = np.unique(groups, return_inverse=True, equal_nan=False)[1]
-    return entities if entities.max() > 0 else None
+    entities = declared_groups(table, sample.slots)
+    return entities if entities is not None and entities.max() > 0 else None
 
 
 def _sequence(table: Table, sample: Sample) -> _Sequence:

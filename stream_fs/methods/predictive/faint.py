@@ -1,5 +1,6 @@
 """Effects too faint for a sample of granules, which only many more rows show."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,31 +27,27 @@ LEAST_CODE_SHARE = 0.02
 
 def faint_features(table: Table, search: Search, fit: Fit, held: list[int]) -> list[int]:
     """The clearest first. Those that are `held` need less proof to stay."""
-    scorer, slots = search.scorer, evidence(table)
+    scorer, room = search.scorer, search.room(fit)
+    if room <= 0 or not scorer.is_plain or search.wishes.tolerance:
+        return []
+    slots = evidence(table)
     limit = min(len(slots), ROWS[1], CELLS // search.width)
-    room = (search.wishes.most_features or search.width) - len(fit.terms)
-    if room <= 0 or limit < ROWS[0] or not scorer.is_plain or search.wishes.tolerance:
+    if limit < ROWS[0]:
         return []
     sample = draw(table, slots, limit, scorer.sample.columns, all_real=True)
     dependence, goals = Dependence(sample.rows), targets(sample, table.quantities(sample.slots))
 
-    def bars(features: list[int]) -> np.ndarray:
-        return np.where(np.isin(features, held), LIKELY, CERTAIN)
-
-    def unrelated(features: list[int], chosen: list[int]) -> list[int]:
-        # Curves fit the chosen features only roughly, and a relative would be credited with the rest.
-        return [f for f in features if f not in chosen and search.likeness.closest(f, chosen)[1] < RELATED]
+    bars = np.where(np.isin(np.arange(search.width), held), LIKELY, CERTAIN)
+    # Curves fit the chosen features only roughly, and a relative would be credited with the rest.
+    unrelated = partial(search.likeness.unlike, bound=RELATED)
 
     found: list[int] = []
-    residuals, free = (
-        Residuals(sample, pairings(sample, dependence), goals, fit.features),
-        [*range(search.width)],
-    )
+    residuals = Residuals(sample, pairings(sample, dependence), goals, fit.features)
+    free = [*range(search.width)]
     while free := unrelated(free, fit.features + found):
         scores = residuals.scores(free)
-        if free := [
-            free[place] for place in np.argsort(-scores, kind="stable") if scores[place] > bars(free)[place]
-        ]:
+        passes = scores > bars[free]
+        if free := [free[place] for place in np.argsort(-scores, kind="stable") if passes[place]]:
             found.append(free[0])
             residuals.explain_by(free[:1])
 
@@ -61,9 +58,9 @@ def faint_features(table: Table, search: Search, fit: Fit, held: list[int]) -> l
         left = less_effects(
             [coded[feature] for feature in chosen if feature in coded], left, dependence.folds
         )
-        for feature, bar in zip(candidates, bars(candidates), strict=True):
+        for feature in candidates:
             score, share = agreement(coded[feature], left, dependence.folds)
-            if score > bar and share > LEAST_CODE_SHARE and unrelated([feature], found):
+            if score > bars[feature] and share > LEAST_CODE_SHARE and unrelated([feature], found):
                 found.append(feature)
                 left = less_effects([coded[feature]], left, dependence.folds)
     return found[:room]

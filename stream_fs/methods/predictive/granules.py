@@ -26,6 +26,12 @@ SURPRISE = np.rint(-NAT * np.log(_MIDPOINTS.astype(np.float64))).clip(0).astype(
 
 
 @inner
+def bitmap_words(rows: int) -> int:
+    """The words of a bitmap of so many rows, in whole lines."""
+    return (rows + 64 * LINE - 1) // (64 * LINE) * LINE
+
+
+@inner
 def _fill_matches(
     cells: np.ndarray, size: int, reach: int, lenient: int, width: int, up_to: np.ndarray, matches: np.ndarray
 ) -> None:
@@ -87,7 +93,7 @@ def _count_neighbours(
 @kernel
 def _match_bitmaps(levels: np.ndarray, sizes: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each term's bitmaps and where they start. After the last there is room for four more."""
-    width = (levels.shape[1] + 64 * LINE - 1) // (64 * LINE) * LINE
+    width = bitmap_words(levels.shape[1])
     starts = np.empty(len(terms) + 1, np.int64)
     starts[0] = largest = 0
     for term in range(len(terms)):
@@ -144,7 +150,7 @@ def score(
     Each granule's estimate leans on that of the next wider one, which counts as `back_offs[i]` rows.
     """
     rows, shared = levels.shape[1], len(terms) - len(losses)
-    width = (rows + 64 * LINE - 1) // (64 * LINE) * LINE
+    width = bitmap_words(rows)
     matches, starts = _match_bitmaps(levels, sizes, terms)
     label_rows, granules = matches[starts[-1] :], matches[starts[-1] + width :]
 
@@ -196,7 +202,7 @@ def predict(
     values: np.ndarray,
 ) -> np.ndarray:
     """What each row's granules expect of `values`, which go by label and column."""
-    rows, width = levels.shape[1], (levels.shape[1] + 64 * LINE - 1) // (64 * LINE) * LINE
+    rows, width = levels.shape[1], bitmap_words(levels.shape[1])
     matches, starts = _match_bitmaps(levels, sizes, terms)
     granules = matches[starts[-1] :]
     at, expected = np.empty(len(terms), np.int64), np.zeros((rows, values.shape[1]))

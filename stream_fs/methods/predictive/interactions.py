@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_fs.compiled import inner, kernel
 from stream_fs.compiled.lanes import LINE, filled_line, load_line, ones, total
+from stream_fs.methods.predictive.granules import bitmap_words
 from stream_fs.methods.predictive.sample import STEPS, Sample
 
 #: This many pairs go on to be tried in granules.
@@ -66,7 +67,7 @@ def _chi_square(
 def _halves(levels: np.ndarray, numeric: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Three bitmaps for each feature and the label, an empty one and a spare; and how many of each differ."""
     features, rows = levels.shape
-    width = (rows + 64 * LINE - 1) // (64 * LINE) * LINE
+    width = bitmap_words(rows)
     halves = np.zeros((3 * features + 5) * width, np.uint64)
     labels = np.empty(rows, np.int16)
     for label in range(len(bounds) - 1):

@@ -14,7 +14,7 @@ from stream_fs.methods.predictive.dependence import Dependence, dependence_of
 from stream_fs.methods.predictive.faint import faint_features
 from stream_fs.methods.predictive.granules import NAT
 from stream_fs.methods.predictive.history import History
-from stream_fs.methods.predictive.sample import draw, evidence, glimpse
+from stream_fs.methods.predictive.sample import SAMPLE_ROWS, draw, evidence, glimpse
 from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, Fit, Scorer
 from stream_fs.methods.predictive.search import Search, Wishes
 from stream_fs.methods.predictive.signs import CERTAIN
@@ -24,8 +24,6 @@ from stream_fs.methods.protocol import Explanation, Method, Reduct, shares
 if TYPE_CHECKING:
     from stream_fs.table.table import Table
 
-#: A sample holds all rows up to the first number, and never many more than the second.
-SAMPLE_ROWS = (2048, 8192)
 #: A glimpse takes this many rows, and comes this often in a turnover of the table.
 GLIMPSE_ROWS, GLIMPSES = 256, 50
 #: A glimpse whose mean loss has moved by less than this many nats brings on no check.

@@ -133,6 +133,10 @@ class Likeness:
             self._known[feature] = _correlations(self._close, feature).tolist()
         return self._known[feature]
 
+    def unlike(self, features: Sequence[int], chosen: Sequence[int], bound: float) -> list[int]:
+        """Those of the features that are not chosen, and less like each chosen one than `bound`."""
+        return [one for one in features if one not in chosen and self.closest(one, chosen)[1] < bound]
+
     def closest(self, feature: int, others: Sequence[int]) -> tuple[int, float]:
         """The one of `others` most like the feature, and their likeness, which is 0 if there is none."""
         likenesses = [self.to(other)[feature] for other in others]

@@ -10,6 +10,8 @@ from stream_fs.methods.predictive.interpolation import interpolated
 if TYPE_CHECKING:
     from stream_fs.table.table import Table
 
+#: A sample holds all rows up to the first number, and never many more than the second.
+SAMPLE_ROWS = (2048, 8192)
 #: Numbers are compared in this many steps of the scale.
 STEPS = 100
 #: A rare label gives the sample this many rows, if it has them, whatever its share.

@@ -61,6 +61,10 @@ class Search:
         self.prices = Prices(scorer, additive.relevance(), list(held), final=turn is None)
         self.likeness = Likeness(scorer.sample)
 
+    def room(self, fit: Fit) -> int:
+        """How many more features the fit may have."""
+        return (self.wishes.most_features or self.width) - len(fit.terms)
+
     def grow(self, candidates: Sequence[int]) -> Fit:
         """From nothing but the kept features. The result is pruned."""
         fit = leader = self.scorer.fit(

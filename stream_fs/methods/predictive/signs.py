@@ -31,7 +31,7 @@ def need(search: Search, fit: Fit, term: Term) -> float:
 
 def can_gain(search: Search, fit: Fit) -> bool:
     """Whether one more feature, or a small group, certainly helps."""
-    if len(fit.terms) >= (search.wishes.most_features or search.width):
+    if search.room(fit) <= 0:
         return False
 
     def is_gain(grown: Fit | None, errors: float = CERTAIN) -> bool:

@@ -57,4 +57,4 @@ def _outsiders(search: Search, fit: Fit) -> list[int]:
         return []  # They may have been left out for their cost.
     strongest = np.argsort(-search.prices.relevance, kind="stable")[:OUTSIDERS].tolist()
     trusted = [feature for feature in strongest if search.prices.trusted[feature]]
-    return [feature for feature in trusted if search.likeness.closest(feature, fit.features)[1] < TWINS]
+    return search.likeness.unlike(trusted, fit.features, TWINS)
