@@ -8,10 +8,12 @@ from stream_fs.errors import EventError, InputError, SettingsError, SnapshotErro
 if TYPE_CHECKING:
     from stream_fs.engine.dataset import Dataset
     from stream_fs.kafka.client import Client
+    from stream_fs.messages.alerts import Alert
     from stream_fs.messages.updates import Update
     from stream_fs.selection import select
 
 __all__ = [
+    "Alert",
     "Client",
     "Dataset",
     "EventError",
@@ -25,6 +27,7 @@ __all__ = [
 
 # Imported on first use, so that `--help` waits for neither Numba nor Kafka.
 _HOMES = {
+    "Alert": "messages.alerts",
     "Client": "kafka.client",
     "Dataset": "engine.dataset",
     "Update": "messages.updates",

@@ -1,6 +1,7 @@
 """One table and its reduct, kept current event by event."""
 
 import io
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,7 @@ from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError, SnapshotError
 from stream_fs.limits import Limits
 from stream_fs.messages import events as ops
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import events_from_maps
 from stream_fs.messages.events import Event, RowId, put_time
@@ -28,6 +30,8 @@ from stream_fs.text import quoted
 
 #: More decoded events would leave the cache before they were applied.
 EVENTS_PER_RUN = 1024
+#: Beyond so many, the oldest are forgotten, as a program may never ask.
+MOST_UNTAKEN_ALERTS = 10_000
 _DEFAULT_LIMITS = Limits()
 #: Gives the timestamp of the Kafka record at a position, in seconds, if it has one.
 RecordTimes = Callable[[int], float | None]
@@ -47,9 +51,7 @@ class Dataset:
     def __init__(self, name: str = "default", limits: Limits = _DEFAULT_LIMITS, **settings: Any) -> None:
         check_name("dataset", name)
         refuse_record_time(settings)
-        self.name = name
-        self._first_settings = Settings().changed(settings)
-        self._start(self._first_settings, limits)
+        self._begin(name, limits, Settings().changed(settings))
 
     @classmethod
     def begin(
@@ -57,13 +59,19 @@ class Dataset:
     ) -> Dataset:
         """For a processor, whose events may come in Kafka records."""
         dataset = cls.__new__(cls)
-        dataset.name, dataset._first_settings = name, first_settings
-        dataset._start(settings or first_settings, limits)
+        dataset._begin(name, limits, first_settings, settings)
         return dataset
+
+    def _begin(
+        self, name: str, limits: Limits, first_settings: Settings, settings: Settings | None = None
+    ) -> None:
+        self.name, self._first_settings = name, first_settings
+        self._alerts: deque[Alert] = deque(maxlen=MOST_UNTAKEN_ALERTS)
+        self._start(settings or first_settings, limits)
 
     def _start(self, settings: Settings, limits: Limits) -> None:
         self._table = Table(settings, limits, logs=method_class(settings.method).follows_changes)
-        self._reviewer = Reviewer(self.name, self._table)
+        self._reviewer = Reviewer(self.name, self._table, self._alerts)
         self._driver = Driver(self._table, self._reviewer)
 
     def add(self, id: RowId, values: Mapping[str, Any], label: Any = None) -> Update | None:
@@ -102,6 +110,15 @@ class Dataset:
     def status(self) -> Update:
         """The current state. Unlike a report it reviews nothing, and changes nothing."""
         return self._reviewer.status()
+
+    def alerts(self) -> list[Alert]:
+        """The alerts that have not been taken yet, oldest first."""
+        return [self._alerts.popleft() for _ in range(len(self._alerts))]
+
+    @property
+    def raised(self) -> tuple[Alert, ...]:
+        """The alerts that have been raised and not cleared."""
+        return self._reviewer.raised
 
     def apply(self, events: Iterable[Mapping[str, Any]]) -> list[Update]:
         """Applies event maps in order.
@@ -320,6 +337,8 @@ class Dataset:
             version=self.version,
             features=self.reduct,
             method=method,
+            watch=self._reviewer.watch_state(),
+            alerts=list(self._alerts),
         )
 
     @classmethod
@@ -328,6 +347,8 @@ class Dataset:
         dataset._table.restore(state.table)
         method = state.method if stored.state_holds(state.settings.method, rules) else None
         dataset._reviewer.restore(state.version, state.features, method)
+        dataset._reviewer.restore_watch(state.watch)
+        dataset._alerts.extend(state.alerts)
         return dataset
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from stream_fs.messages.names import check_name
 from stream_fs.messages.updates import Update
 from stream_fs.table import editing, edits
 from stream_fs.table.classes import UNLABELLED
-from stream_fs.table.editing import DONE, DUE, LOG_FULL, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
+from stream_fs.table.editing import DONE, DUE, LOG_FULL, LOOK, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
 from stream_fs.table.edits import Edits, new_names
 from stream_fs.table.rows import FREE
 from stream_fs.table.table import Table
@@ -48,9 +48,10 @@ class Driver:
                     followed = method.follow(table.changes, followed)
             if halt == DONE:
                 break
-            if halt == DUE:
-                if update := self._reviewer.review():
-                    results.append((first + record - 1, update))
+            if halt == DUE and (update := self._reviewer.review()):
+                results.append((first + record - 1, update))
+            if halt in (DUE, LOOK):
+                self._reviewer.look()
                 continue
             try:
                 self._clear_the_way(halt, record)

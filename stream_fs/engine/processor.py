@@ -10,6 +10,7 @@ from stream_fs.engine.dataset import EVENTS_PER_RUN, Dataset, RecordTimes
 from stream_fs.engine.driver import Results
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import dataset_in_key, decode_event
 from stream_fs.messages.events import Drop, Event
@@ -33,6 +34,8 @@ class Outcome(NamedTuple):
     rejections: list[Rejection]
     #: Events that were not applied, because their dataset lives elsewhere.
     strays: list[tuple[int, str]]
+    #: With no positions, and in order only within a dataset.
+    alerts: list[Alert]
 
     def record(self, name: str, positions: Sequence[int], results: Results) -> None:
         for place, result in results:
@@ -70,7 +73,7 @@ class Processor:
         time_at: RecordTimes | None = None,
     ) -> Outcome:
         """Applies (key, value) messages. How a log is split into calls makes no difference."""
-        outcome = Outcome([], [], [])
+        outcome = Outcome([], [], [], [])
         waiting: dict[str, tuple[list[int], list[Event]]] = {}
         for position, (key, value) in enumerate(messages):
             try:
@@ -100,7 +103,7 @@ class Processor:
         return outcome
 
     def add_block(self, name: str, block: Block) -> Outcome:
-        outcome = Outcome([], [], [])
+        outcome = Outcome([], [], [], [])
         self._apply(name, range(len(block.ids)), block, outcome)
         return outcome
 
@@ -124,6 +127,7 @@ class Processor:
         else:
             results = dataset.take(work, time_at=time_at and (lambda place: time_at(positions[place])))
         outcome.record(name, positions, results)
+        outcome.alerts.extend(dataset.alerts())
         if dataset.sequence == 0:  # It was dropped, or its first event was rejected.
             del self.datasets[name]
 

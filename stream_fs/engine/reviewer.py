@@ -1,12 +1,14 @@
 """Holds a table's reduct: asks the method when a review is due, and words the update."""
 
 import math
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.moments import in_iso
 from stream_fs.messages.updates import Ranked, Reason, Step, Update
 from stream_fs.methods import method_class
@@ -25,8 +27,10 @@ class Tally(NamedTuple):
 
 
 class Reviewer:
-    def __init__(self, name: str, table: Table) -> None:
-        self.name, self.table = name, table
+    def __init__(self, name: str, table: Table, outbox: deque[Alert]) -> None:
+        self.name, self.table, self._outbox = name, table, outbox
+        #: The alerts that have been raised and not cleared.
+        self.raised: tuple[Alert, ...] = ()
         self.version = 0
         #: As last published.
         self.features: tuple[str, ...] = ()
@@ -74,6 +78,16 @@ class Reviewer:
         if not self._reselect(thorough=False):
             return None
         return self._update("changed", Tally(*(entry[field].item() for field in Tally._fields)))
+
+    def look(self) -> None:
+        """Between events, with the table and the method level: looks for alerts if it is time to."""
+        self.table.counters["look_at"] = 2**62
+
+    def watch_state(self) -> dict[str, Any] | None:
+        return None
+
+    def restore_watch(self, state: dict[str, Any] | None) -> None:
+        """After `restore`. None starts afresh."""
 
     def last_update(self) -> Update:
         self._reduct = ()

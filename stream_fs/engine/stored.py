@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import field
 
 from stream_fs.limits import Limits
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.settings import Settings
 from stream_fs.table.stored import Stored, StoredTable
 
@@ -33,6 +34,9 @@ class StoredDataset(Stored):
     features: tuple[str, ...]
     #: What the method's `state` gave, or None if it is to start afresh.
     method: dict[str, Any] | None
+    #: What alerts depend on, or None if that is to start afresh, and the alerts that have not been taken.
+    watch: dict[str, Any] | None = None
+    alerts: list[Alert] = field(default_factory=list)
 
 
 class Contents(Stored):

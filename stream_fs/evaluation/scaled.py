@@ -1,5 +1,6 @@
 """A whole table as the methods see it: typed, scaled, and with its labels as classes."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -99,7 +100,7 @@ def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
     """The engine's table of these rows, with nothing selected yet."""
     checked = Settings().changed(settings)
     table = Table(checked, Limits(), logs=method_class(checked.method).follows_changes)
-    Driver(table, Reviewer("default", table)).load_rows([block])
+    Driver(table, Reviewer("default", table, deque())).load_rows([block])
     table.recalibrate()
     return table
 

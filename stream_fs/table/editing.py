@@ -27,8 +27,8 @@ from stream_fs.table.rows import (
 from stream_fs.table.scales import Scales, notice
 from stream_fs.table.window import UNDATED, next_to_leave, placement
 
-# Why the kernel halted. DUE comes after the event that caused it, and the others before.
-DONE, DUE, LOG_FULL, NO_SLOT, NEW_LABEL, UNKNOWN_ID, TOO_MANY_ROWS = range(7)
+# Why the kernel halted. DUE and LOOK come after the event that caused them, and the others before.
+DONE, DUE, LOOK, LOG_FULL, NO_SLOT, NEW_LABEL, UNKNOWN_ID, TOO_MANY_ROWS = range(8)
 # Bits of `counters.pending`: what must happen before the next review. While any is set, nothing is logged.
 FIT_ALL, FIT_COLUMNS, FIT_CLASSES = 1, 2, 4
 # An edit begins only with room to log a row that it replaces, the new row, one that expires, and its end.
@@ -79,6 +79,8 @@ def _apply_edits(table: Arrays, start: int, stop: int) -> tuple[int, int]:
                 log_end(changes, counters, table.clock[0].now, record)
             elif flags & edits.REVIEWED:
                 return DUE, record + 1
+            if counters.changed + counters.skipped + counters.late >= counters.look_at:
+                return LOOK, record + 1
     return DONE, stop
 
 

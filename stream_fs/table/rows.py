@@ -36,6 +36,7 @@ COUNTERS = np.dtype(
         ("expired", np.int64),  # how many have left the window so far
         ("most_rows", np.int64),
         ("review_at", np.int64),
+        ("look_at", np.int64),  # the value of `changed + skipped + late` at which alerts are next looked for
         ("calibrate_at", np.int64),
         ("label_patience", np.int64),
         ("pending", np.int64),

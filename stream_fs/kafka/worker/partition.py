@@ -99,7 +99,7 @@ class _Loop:
         records, offset = await journal.reader.fetch()
 
         # 2. Apply the events, in memory only.
-        outcome = Outcome([], [], [])
+        outcome = Outcome([], [], [], [])
         if records:
             outcome = await journal.in_thread(partial(process, self._processor, records, journal, schedule))
             self._events += len(records) - len(outcome.rejections) - len(outcome.strays)
