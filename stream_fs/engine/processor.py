@@ -1,6 +1,6 @@
 """Message bytes in, updates and rejections out, for any number of datasets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import itemgetter
 from os import PathLike
 from typing import Any, BinaryIO, NamedTuple
@@ -15,6 +15,7 @@ from stream_fs.messages.blocks import Block
 from stream_fs.messages.codec import dataset_in_key, decode_event
 from stream_fs.messages.events import Drop, Event
 from stream_fs.messages.settings import Settings
+from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
 
 _DEFAULT_LIMITS = Limits()
@@ -51,6 +52,7 @@ class Processor:
         self.defaults = dict(defaults or {})
         Settings().changed(self.defaults)
         self.datasets: dict[str, Dataset] = {}
+        self._last_events: dict[str, float | None] = {}
         self.limits = limits
         #: The version of the selection rules under which its state was made.
         self.rules = stored.RULES_VERSION
@@ -64,6 +66,22 @@ class Processor:
         self._limits = limits
         for dataset in self.datasets.values():
             dataset.limits = limits
+
+    @property
+    def names(self) -> Collection[str]:
+        return self.datasets.keys()
+
+    def standing(self, name: str) -> Standing | None:
+        if (dataset := self.datasets.get(name)) is None:
+            return None
+        return Standing(
+            dataset=name,
+            version=dataset.version,
+            sequence=dataset.sequence,
+            rows=dataset.rows,
+            labelled=dataset.labelled,
+            last_event=self._last_events.get(name),
+        )
 
     def process(
         self,
@@ -128,8 +146,11 @@ class Processor:
             results = dataset.take(work, time_at=time_at and (lambda place: time_at(positions[place])))
         outcome.record(name, positions, results)
         outcome.alerts.extend(dataset.alerts())
+        if time_at:
+            self._last_events[name] = time_at(positions[-1])
         if dataset.sequence == 0:  # It was dropped, or its first event was rejected.
             del self.datasets[name]
+            self._last_events.pop(name, None)
 
     def write(self, file: BinaryIO, position: dict[str, Any]) -> None:
         """Writes a snapshot, with the caller's note of how far the input has been read."""
@@ -138,6 +159,7 @@ class Processor:
             datasets=[dataset.state() for dataset in self.datasets.values()],
             defaults=self.defaults,
             limits=self.limits,
+            last_events=self._last_events,
             position=position,
         )
         snapshot.write(file, contents)
@@ -146,7 +168,7 @@ class Processor:
     def read(cls, file: BinaryIO) -> tuple[Processor, dict[str, Any]]:
         contents = snapshot.read(file)
         processor = cls(contents.defaults, contents.limits)
-        processor.rules = contents.rules
+        processor.rules, processor._last_events = contents.rules, contents.last_events
         processor.datasets = {
             state.name: Dataset.from_state(state, contents.rules) for state in contents.datasets
         }

@@ -45,5 +45,7 @@ class Contents(Stored):
     #: The settings and limits of new datasets.
     defaults: dict[str, Any] = field(default_factory=dict)
     limits: Limits = Limits()
+    #: The timestamp of each dataset's newest record.
+    last_events: dict[str, float | None] = field(default_factory=dict)
     #: The writer's own note of how far its input had been read.
     position: dict[str, Any] = field(default_factory=dict)

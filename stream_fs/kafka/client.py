@@ -16,7 +16,7 @@ from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.leaders import ignore_deposed_leaders
 from stream_fs.kafka.markers import allow_empty_markers
 from stream_fs.kafka.records import update_in
-from stream_fs.messages.codec import Encoding, encode, is_msgpack
+from stream_fs.messages.codec import Encoding, decode, encode
 from stream_fs.messages.updates import Update
 
 # kafka-python buffers without bound, so sending waits for the broker at these marks.
@@ -54,8 +54,7 @@ class _Addressed(msgspec.Struct):
 
 def _named_dataset(message: bytes) -> str | None:
     try:
-        codec = msgspec.msgpack if is_msgpack(message) else msgspec.json
-        return codec.decode(message, type=_Addressed).dataset
+        return decode(message, _Addressed).dataset
     except ValueError, RecursionError:
         return None  # The worker explains what is wrong with it, in a dead letter.
 

@@ -1,7 +1,7 @@
 """Reads committed records from chosen places, outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -66,16 +66,22 @@ class Reader:
         return standing
 
     async def newest(
-        self, partition: TopicPartition, key: bytes | None = None, before: int | None = None
+        self,
+        partition: TopicPartition,
+        key: bytes | None = None,
+        before: int | None = None,
+        unless: Callable[[bytes | None], object] = lambda key: False,
     ) -> ConsumerRecord | None:
-        """The last record, or the last with this key."""
+        """The last record, or the last with this key. `unless` tells which keys to pass over."""
         first, end = await self.bounds(partition)
         stop = end if before is None else before
         span = 16
         while stop > first:
             start, found = max(first, stop - span), None
             async for records in self.between(partition, start, stop):
-                found = next((r for r in reversed(records) if key in (None, r.key)), found)
+                found = next(
+                    (r for r in reversed(records) if key in (None, r.key) and not unless(r.key)), found
+                )
             if found:
                 return found
             stop, span = start, span * 8

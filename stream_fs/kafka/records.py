@@ -3,7 +3,8 @@
 from typing import Any
 
 from stream_fs.errors import BrokerError
-from stream_fs.messages.codec import decode_update
+from stream_fs.messages.alerts import Alert
+from stream_fs.messages.codec import decode
 from stream_fs.messages.updates import Update
 
 _FIRST_TIMESTAMP = "stream-fs.timestamp"
@@ -14,10 +15,18 @@ def place_of(record: Any) -> str:
 
 
 def update_in(record: Any) -> Update:
+    return _message_in(record, Update, "an update")
+
+
+def alert_in(record: Any) -> Alert:
+    return _message_in(record, Alert, "an alert")
+
+
+def _message_in[T](record: Any, kind: type[T], what: str) -> T:
     try:
-        return decode_update(record.value)
+        return decode(record.value, kind)
     except ValueError as error:
-        raise BrokerError(f"the message at {place_of(record)} is not an update: {error}") from None
+        raise BrokerError(f"the message at {place_of(record)} is not {what}: {error}") from None
 
 
 def timestamp_of(record: Any) -> float | None:

@@ -15,6 +15,7 @@ from stream_fs.kafka.creation import create_topic
 
 EVENTS = "events"
 REDUCTS = "reducts"
+ALERTS = "alerts"
 DEAD_LETTERS = "dead-letters"
 SNAPSHOTS = "snapshots"
 CHECKPOINTS = "checkpoints"
@@ -32,10 +33,13 @@ STATE_CONFIG = {"cleanup.policy": "compact", "segment.ms": _HOUR_MS, "segment.by
 _CONFIGS: dict[str, dict[str, object]] = {
     EVENTS: {"cleanup.policy": "delete", **_LARGE},
     REDUCTS: {"cleanup.policy": "compact", "min.compaction.lag.ms": 7 * 24 * _HOUR_MS, **_LARGE},
+    ALERTS: {"cleanup.policy": "delete", "retention.ms": 365 * 24 * _HOUR_MS, **_LARGE},
     DEAD_LETTERS: {"cleanup.policy": "delete", "retention.ms": 30 * 24 * _HOUR_MS, **_LARGE},
     SNAPSHOTS: STATE_CONFIG,
     CHECKPOINTS: STATE_CONFIG,
 }
+#: A worker goes on without the alerts, as ACLs that were written for the other topics may not cover them.
+NEEDED = (EVENTS, REDUCTS, DEAD_LETTERS, SNAPSHOTS, CHECKPOINTS)
 
 
 class Topic(NamedTuple):
@@ -88,7 +92,7 @@ def count_partitions(admin: KafkaAdminClient, name: str) -> int | None:
 
 
 def ensure_topics(
-    connection: Connection, kinds: Sequence[str] = tuple(_CONFIGS), partitions: int = DEFAULT_PARTITIONS
+    connection: Connection, kinds: Sequence[str] = NEEDED, partitions: int = DEFAULT_PARTITIONS
 ) -> dict[str, Topic]:
     """Creates those that are absent, with as many partitions as the events or the checkpoints have."""
     with administer(connection) as admin:

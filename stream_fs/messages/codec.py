@@ -43,9 +43,14 @@ def _plain_scalar(scalar: Any) -> Any:
     return scalar.item() if value is scalar else value
 
 
-def decode_update(message: bytes) -> Update:
+def decode[T](message: bytes, kind: type[T]) -> T:
+    """From either encoding."""
     codec = msgspec.msgpack if is_msgpack(message) else msgspec.json
-    return codec.decode(message, type=Update)
+    return codec.decode(message, type=kind)
+
+
+def decode_update(message: bytes) -> Update:
+    return decode(message, Update)
 
 
 def decode_event(message: bytes | None) -> Event:

@@ -10,6 +10,7 @@ from kafka.errors import KafkaError
 
 from stream_fs import Client
 from stream_fs.kafka.admin import patiently
+from stream_fs.kafka.standings import STANDINGS, standing_in
 from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, count_partitions, ensure_topic, ensure_topics, layouts
 from stream_fs.messages.codec import decode_update
 from tests.kafka.processes import Watch, Worker
@@ -91,6 +92,10 @@ class Cluster:
     def checkpoint(self, partition=0):
         records = [record for record in self.read(CHECKPOINTS) if record.key == str(partition).encode()]
         return json.loads(records[-1].value)
+
+    def standings(self):
+        newest = dict(filter(None, map(standing_in, self.read(STANDINGS))))
+        return {name: standing for name, standing in newest.items() if standing}
 
     def expire(self, partition, before):
         self.admin.delete_records({TopicPartition(self.connection.topic(EVENTS), partition): before})

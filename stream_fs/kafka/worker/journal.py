@@ -5,7 +5,7 @@ week without workers, and starting over from there would publish every update ag
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import structlog
@@ -19,8 +19,10 @@ from stream_fs.errors import NewerStateError, SnapshotError
 from stream_fs.kafka.chunks import InThread, Manifest, read_chunks, write_chunks
 from stream_fs.kafka.reader import Reader
 from stream_fs.kafka.records import place_of, update_in
+from stream_fs.kafka.standings import dataset_of, standing_key
 from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output, Transactions
+from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
 
 #: It rises with the snapshots' format too, so that an older worker stops before it takes one for damaged.
@@ -93,7 +95,8 @@ class Journal:
         """Reads the checkpoint. A partition that has none gets one with no snapshots, not yet committed."""
         topic, number = self.topics[CHECKPOINTS], self.input.partition
         # The first checkpoint fixes the number of homes, so that no dataset moves when a topic grows.
-        founder = _decode(await self.reader.newest(TopicPartition(topic.name, 0)), skip_damaged)
+        record = await self.reader.newest(TopicPartition(topic.name, 0), unless=dataset_of)
+        founder = _decode(record, skip_damaged)
         homes = founder.homes if founder else topic.partitions
         self._place = number % homes
         place = TopicPartition(topic.name, self._place)
@@ -128,6 +131,21 @@ class Journal:
             last = max(newest.values(), key=lambda record: record.offset)
             await read(end, await self._transactions.end_of(partition, last.key, last.value))
         return {name: update_in(record) for name, record in newest.items()}
+
+    async def with_standings(self) -> set[str]:
+        """The datasets of this partition that have a standing. This reads all of its checkpoints."""
+        place = TopicPartition(self.topics[CHECKPOINTS].name, self._place)
+        names = map(dataset_of, await self.reader.latest(place, await self._transactions.end_of(place)))
+        return {name for name in names if name and self.is_home(name)}
+
+    def standing_records(self, standings: Mapping[str, Standing | None]) -> list[Output]:
+        topic = self.topics[CHECKPOINTS].name
+        return [
+            Output(
+                topic, self._place, standing_key(name), msgspec.json.encode(standing) if standing else None
+            )
+            for name, standing in standings.items()
+        ]
 
     def is_home(self, dataset: str) -> bool:
         return home_partition(dataset, self.checkpoint.homes) == self.input.partition

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -14,7 +15,9 @@ from stream_fs.engine.processor import Outcome, Processor
 from stream_fs.kafka.fencing import fence
 from stream_fs.kafka.reader import reading
 from stream_fs.kafka.topics import EVENTS, Topic
+from stream_fs.kafka.transactions import Output
 from stream_fs.kafka.worker.journal import Journal, extend_trail
+from stream_fs.kafka.worker.noticeboard import Noticeboard
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.outputs import outputs_of
 from stream_fs.kafka.worker.recovery import Recovery, largest_table, process
@@ -67,6 +70,7 @@ class _Loop:
         # Where the processor stands. The journal's checkpoint catches up at each commit.
         self._reached = journal.checkpoint
         self._committed_at = 0.0
+        self._board = Noticeboard(processor)
         self._largest = self._events = 0
 
     async def run(self) -> None:
@@ -103,6 +107,7 @@ class _Loop:
         if records:
             outcome = await journal.in_thread(partial(process, self._processor, records, journal, schedule))
             self._events += len(records) - len(outcome.rejections) - len(outcome.strays)
+            self._board.is_stale = True
         elif offset != self._reached.offset:
             schedule.note_input(time.time(), 0, 0)  # Transaction markers expire like any record.
         trail = extend_trail(self._reached.trail, (update for _, update in outcome.updates))
@@ -110,8 +115,8 @@ class _Loop:
 
         # 3. Publish updates, dead letters and strays in one transaction with the checkpoint.
         if outputs := outputs_of(outcome, records, journal.topics, self._reached, self._options.encoding):
-            await journal.commit(outputs, self._reached)
-            self._note_commit()
+            dropped = (update.dataset for _, update in outcome.updates if update.reason == "dropped")
+            await self._commit(outputs, dropped)
             self._note_outcome(outcome, records)
 
         # 4. Now and then, shorten the replay.
@@ -122,11 +127,16 @@ class _Loop:
             await self._snapshot(anew=True)  # The state in memory is all that is left.
         elif self._schedule.is_due(time.time()):
             await self._snapshot()
-        elif self._reached != self._journal.checkpoint and (
-            time.monotonic() - self._committed_at >= _QUIET_COMMIT_SECONDS
+        elif self._board.is_due or (
+            self._reached != self._journal.checkpoint
+            and time.monotonic() - self._committed_at >= _QUIET_COMMIT_SECONDS
         ):
-            await self._journal.commit([], self._reached)
-            self._note_commit()
+            await self._commit([])
+
+    async def _commit(self, outputs: list[Output], dropped: Iterable[str] = ()) -> None:
+        standings = self._journal.standing_records(self._board.changes(dropped))
+        await self._journal.commit([*outputs, *standings], self._reached)
+        self._note_commit()
 
     async def _snapshot(self, *, anew: bool = False) -> None:
         started = time.time()

@@ -100,6 +100,8 @@ class Recovery:
             )
             await journal.in_thread(partial(_adopt, processor, await journal.published()))
             self._is_exact = False
+        if not self._is_exact and (gone := await journal.with_standings() - {*processor.names}):
+            await journal.commit(journal.standing_records(dict.fromkeys(gone)), checkpoint)
 
         # 5. This worker's defaults and limits apply from here on. Whatever a later replay could not
         # work out from the input is stored before the next event is read.
