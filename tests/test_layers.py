@@ -10,6 +10,7 @@ LAYERS = [
     {"table"},
     {"counting"},
     {"methods"},
+    {"alerts"},
     {"engine"},
     {"files", "page"},
     {"kafka", "terminal", "selection", "sklearn", "river"},

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_fs.alerts.watch import Watch
 from stream_fs.messages.alerts import Alert
 from stream_fs.messages.moments import in_iso
 from stream_fs.messages.updates import Ranked, Reason, Step, Update
@@ -28,19 +29,24 @@ class Tally(NamedTuple):
 
 class Reviewer:
     def __init__(self, name: str, table: Table, outbox: deque[Alert]) -> None:
-        self.name, self.table, self._outbox = name, table, outbox
-        #: The alerts that have been raised and not cleared.
-        self.raised: tuple[Alert, ...] = ()
+        self.name, self.table = name, table
+        self._watch = Watch(name, table, outbox)
         self.version = 0
         #: As last published.
         self.features: tuple[str, ...] = ()
         self.start_over()
+
+    @property
+    def raised(self) -> tuple[Alert, ...]:
+        """The alerts that have been raised and not cleared."""
+        return self._watch.board.raised
 
     def start_over(self) -> None:
         """Takes up the table's settings. The next review selects from nothing."""
         self.method = method_class(self.table.settings.method)(self.table.settings, self.table)
         self._reduct: Reduct = ()
         self._calibrated = False
+        self._watch.start_over(self.method)
 
     def adopt(self, version: int, features: Iterable[str]) -> None:
         self.version, self.features = version, tuple(features)
@@ -81,16 +87,18 @@ class Reviewer:
 
     def look(self) -> None:
         """Between events, with the table and the method level: looks for alerts if it is time to."""
-        self.table.counters["look_at"] = 2**62
+        self._watch.look(self.method, self.features)
 
     def watch_state(self) -> dict[str, Any] | None:
-        return None
+        return self._watch.state()
 
     def restore_watch(self, state: dict[str, Any] | None) -> None:
         """After `restore`. None starts afresh."""
+        self._watch.restore(state)
 
     def last_update(self) -> Update:
         self._reduct = ()
+        self._watch.end("the dataset was dropped")
         tally = self.tally()._replace(rows=0, labelled=0)
         return self._publish("dropped", tally, Explanation({}, {}, "the dataset was dropped"), ignored={})
 
@@ -116,6 +124,8 @@ class Reviewer:
 
     def _update(self, reason: Reason, tally: Tally) -> Update:
         explanation = self.method.explain(self._reduct, thorough=reason == "report")
+        if self.method.predicts:
+            self._watch.note_leaks(self._names(explanation.leaks))
         return self._publish(reason, tally, explanation, **self._remarks(tally, explanation))
 
     def _remarks(self, tally: Tally, explanation: Explanation) -> dict[str, Any]:

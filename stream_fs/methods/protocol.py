@@ -22,6 +22,7 @@ class Explanation:
 
     measure: dict[str, float]
     importance: dict[int, float]
+    #: The cause of the change, as a clause that "so 'a' replaces 'b'" can follow, or why the reduct is empty.
     why: str = ""
     stand_ins: dict[int, tuple[int, ...]] = field(default_factory=dict)
     leaks: tuple[int, ...] = ()
@@ -52,6 +53,8 @@ class Method(ABC):
 
     #: Whether `follow` wants every change. If not, the method reads the table when it reviews.
     follows_changes: ClassVar[bool] = False
+    #: Whether it chooses features to predict new rows by. If so, it has `trial` and `leaks`.
+    predicts: ClassVar[bool] = False
 
     def __init__(self, settings: Settings, table: Table) -> None:
         self.settings = settings
@@ -91,6 +94,17 @@ class Method(ABC):
     @abstractmethod
     def explain(self, reduct: Reduct, *, thorough: bool) -> Explanation:
         """Describes the reduct that `review` has just returned."""
+
+    def trial(self, reduct: Reduct, slots: np.ndarray) -> Skill | None:
+        """On these labelled rows alone: the skill of the best subset found, with the reduct as `previous`.
+
+        None if they can show no skill. Changes nothing that a later decision depends on.
+        """
+        return None
+
+    def leaks(self, reduct: Reduct) -> Reduct:
+        """Those that `explain` would give. Changes nothing that a later decision depends on."""
+        return ()
 
     def state(self) -> dict[str, Any]:
         """What a snapshot must keep, as msgpack values."""

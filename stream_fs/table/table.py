@@ -123,6 +123,10 @@ class Table:
         cells = self._rows.cells[slots, position]
         return np.where(cells >= 0, cells, 1.0)
 
+    def labels(self, slots: np.ndarray) -> np.ndarray:
+        """These rows' labels, as cells. Unlike their codes, they outlast a calibration."""
+        return self._rows.labels[slots]
+
     def quantities(self, slots: np.ndarray) -> np.ndarray | None:
         """These rows' labels, if they are numeric. An unlabelled row has NaN."""
         if not self.numeric_labels:

@@ -8,12 +8,14 @@ from msgspec import Struct
 
 from stream_fs.compiled import usable_cores
 from stream_fs.messages.settings import Settings
-from stream_fs.methods.predictive import blas, explanation, upkeep
+from stream_fs.messages.updates import Skill
+from stream_fs.methods.predictive import blas, completion, explanation, upkeep
 from stream_fs.methods.predictive.additive import Additive
 from stream_fs.methods.predictive.dependence import Dependence, dependence_of
 from stream_fs.methods.predictive.faint import faint_features
 from stream_fs.methods.predictive.granules import NAT
 from stream_fs.methods.predictive.history import History
+from stream_fs.methods.predictive.leaks import leaks
 from stream_fs.methods.predictive.sample import SAMPLE_ROWS, draw, evidence, glimpse
 from stream_fs.methods.predictive.scoring import FIRST_BACK_OFF, Fit, Scorer
 from stream_fs.methods.predictive.search import Search, Wishes
@@ -69,6 +71,8 @@ class Finding(NamedTuple):
 
 
 class Predictive(Method):
+    predicts = True
+
     def __init__(self, settings: Settings, table: Table) -> None:
         super().__init__(settings, table)
         self._state, self._history = State(), History()
@@ -194,6 +198,21 @@ class Predictive(Method):
         fit = self._fit(search.scorer, reduct)
         return explanation.explained(search, fit, fit, "", self.table, report=thorough)
 
+    @blas.on_one_thread()
+    def trial(self, reduct: Reduct, slots: np.ndarray) -> Skill | None:
+        if len(np.unique(self.table.label_codes[slots])) < 2 or not self.table.usable.any():
+            return None
+        search = self._search(reduct, thorough=False, slots=slots)
+        held = completion.retuned(search, self._fit(search.scorer, reduct))
+        return search.additive.skill(completion.fresh(search), held)
+
+    @blas.on_one_thread()
+    def leaks(self, reduct: Reduct) -> Reduct:
+        if np.count_nonzero(self.table.class_counts) < 2 or not self.table.usable.any():
+            return ()
+        search = self._search(reduct, thorough=False)
+        return tuple(search.scorer.sample.columns[leaks(search, self._fit(search.scorer, reduct))].tolist())
+
     def state(self) -> dict[str, Any]:
         return msgspec.to_builtins(self._state) | {"history": self._history.state()}
 
@@ -208,8 +227,10 @@ class Predictive(Method):
         chosen[[*self.table.keep, *also]] = True
         return np.flatnonzero(chosen)
 
-    def _scorer(self, thorough: bool, also: Reduct = (), *, independent: bool = False) -> Scorer:
-        slots, columns = evidence(self.table), self._columns(also)
+    def _scorer(
+        self, thorough: bool, also: Reduct = (), *, independent: bool = False, slots: np.ndarray | None = None
+    ) -> Scorer:
+        slots, columns = evidence(self.table) if slots is None else slots, self._columns(also)
         # A larger table is checked less often, so it can afford a larger sample.
         limit = min(max(len(slots) // (2 if thorough else 8), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])
         sample = draw(self.table, slots, limit, columns, all_real=independent)
@@ -221,8 +242,10 @@ class Predictive(Method):
         dependence.blur(sample.levels)
         return Scorer(sample, dependence, self.settings.radius, usable_cores() if thorough else 1)
 
-    def _search(self, reduct: Reduct, thorough: bool, *, independent: bool = False) -> Search:
-        scorer, settings = self._scorer(thorough, independent=independent), self.settings
+    def _search(
+        self, reduct: Reduct, thorough: bool, *, independent: bool = False, slots: np.ndarray | None = None
+    ) -> Search:
+        scorer, settings = self._scorer(thorough, independent=independent, slots=slots), self.settings
         columns = scorer.sample.columns
         keep, held = (columns.searchsorted(chosen).tolist() for chosen in (self.table.keep, reduct))
         costs = (

@@ -21,13 +21,13 @@ SUBSTITUTE = 0.7
 class Cause(Enum):
     """Why a reduct changes: the margin in standard errors, and an update's words."""
 
-    FIRST = 0, "selected from {rows} labelled rows"
-    REPORT = 0, "selected anew from {rows} labelled rows"
+    FIRST = 0, "a first selection was made from {rows} labelled rows"
+    REPORT = 0, "the selection was made anew from {rows} labelled rows"
     COLUMNS = 0, "the columns that can be chosen have changed"
-    FADED = 0, "the removed features no longer say anything about the label"
-    GROWTH = 1, "selected again, now from {rows} labelled rows"
-    DRIFT = 2, "the link between the features and the label has changed"
-    GAIN = 3, "these features now predict clearly better"
+    FADED = 0, "not every feature still says something about the label"
+    GROWTH = 1, "there are now {rows} labelled rows to learn from"
+    DRIFT = 2, "newer rows follow another pattern than older ones"
+    GAIN = 3, "another choice now predicts clearly better"
     FAINT = 0, "a faint effect, which takes many rows to show, has come or gone"
 
     def __init__(self, margin: int, words: str) -> None:
