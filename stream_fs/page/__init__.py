@@ -1,4 +1,4 @@
-"""One page that shows how each dataset's reduct has moved. `stream_fs.page.routes` serves it live."""
+"""The page and the HTTP API: how each dataset stands, and how it came to. `routes` serves them live."""
 
 from stream_fs.page.document import render_report
 from stream_fs.page.history import History

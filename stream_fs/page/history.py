@@ -1,111 +1,180 @@
-"""What the page remembers of updates and rejections, in bounded memory."""
+"""What is known of each dataset, from its updates, alerts, standing and rejections."""
 
-from collections import deque
-from dataclasses import dataclass, field
-from threading import Lock
-from typing import Any
+import time
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from stream_fs.limits import MAX_NAME_LENGTH
+from stream_fs.messages.alerts import Alert
+from stream_fs.messages.moments import in_iso
+from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
+from stream_fs.page.answers import Alerts, Detail, Summary, Updates
+from stream_fs.page.logs import Entry, Logs, Span
+from stream_fs.page.rejections import Rejected
 
-_POINT_FIELDS = ("version", "sequence", "features", "added", "removed", "importance", "measure", "why")
-_MAX_TEXT = 500
+#: Each comes from a topic of its own, so none is in step with another.
+Part = Literal["updates", "alerts", "standings", "rejections"]
+
+# What is published in one transaction is no further apart than this.
+_TRANSACTION_SECONDS = 60
 
 
-@dataclass
-class _Trace:
-    latest: Update | None = None
-    # Encoded once, which makes them small, cheap to serve and easy to count against the budget.
-    points: deque[bytes] = field(default_factory=deque)
-    size: int = 0
-    rejections: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=20))
-    rejected: int = 0
-    revision: int = 0
+class Place(NamedTuple):
+    """Of a message in its topic."""
+
+    position: int
+    time: float
+
+
+class _Newest(NamedTuple):
+    """The parts of an update that every list of datasets needs."""
+
+    features: tuple[str, ...] = ()
+    version: int = 0
+    sequence: int = 0
+    rows: int = 0
+    labelled: int = 0
+    is_drop: bool = False
 
 
 class History:
-    """Keeps the newest `max_updates` of each dataset. Past `max_bytes`, the longest timeline is cut."""
+    """Keeps each dataset's newest update and report, and of older messages what the limits allow.
 
-    def __init__(self, max_updates: int = 10_000, max_bytes: int = 32 * 2**20, max_datasets: int = 10_000):
-        self._max_updates, self._max_bytes, self._max_datasets = max_updates, max_bytes, max_datasets
-        self._traces: dict[str, _Trace] = {}  # The one updated longest ago comes first.
-        self._rejections: deque[dict[str, Any]] = deque(maxlen=100)
-        self._rejected = self._size = self._revision = 0
-        self._lock = Lock()
+    Workers limit how many datasets exist. Of those that have been dropped, `max_dropped` are remembered.
+    """
 
-    def record(self, update: Update) -> None:
-        point = msgspec.json.encode({name: getattr(update, name) for name in _POINT_FIELDS})
-        with self._lock:
-            trace = self._traces[update.dataset] = self._traces.pop(update.dataset, _Trace())
-            last = trace.latest
-            if last and (last.reason == "dropped" or update.sequence < last.sequence):
-                self._cut(trace, keep=0)  # The name now belongs to a new dataset.
-            trace.latest = update
-            trace.points.append(point)
-            trace.size += len(point)
-            self._size += len(point)
-            self._touch(trace)
-            self._cut(trace, keep=self._max_updates)
-            self._shrink()
+    def __init__(self, max_updates: int = 10_000, max_bytes: int = 32 * 2**20, max_dropped: int = 1_000):
+        self.rejected = Rejected()
+        self._updates, self._alerts = Logs(max_updates, max_bytes), Logs(max_updates, max_bytes // 4)
+        self._newest: dict[str, _Newest] = {}
+        self._reports: dict[str, bytes] = {}
+        self._drops: dict[str, Entry] = {}  # The oldest comes first.
+        self._raised: dict[str, dict[tuple[str, tuple[str, ...]], Alert]] = {}
+        self._standings: dict[str, Standing] = {}
+        self._max_dropped = max_dropped
+        self._positions = count()
 
-    def reject(self, dataset: str | None, cause: str, where: str) -> None:
+    def record(self, update: Update, place: Place | None = None) -> None:
+        name, entry = update.dataset, self._entry(update, place)
+        if self._newest.get(name, _Newest()).is_drop or self._updates.is_behind(name, entry):
+            self._forget_updates(name)
+        self._updates.append(name, entry)
+        is_drop = update.reason == "dropped"
+        self._newest[name] = _Newest(
+            update.features, update.version, update.sequence, update.rows, update.labelled, is_drop
+        )
+        if update.reason == "report":
+            self._reports[name] = entry.body
+        elif is_drop:
+            self._note_drop(name, entry)
+
+    def alert(self, alert: Alert, place: Place | None = None) -> None:
+        name, entry = alert.dataset, self._entry(alert, place)
+        if self._alerts.is_behind(name, entry):
+            self._forget_alerts(name)
+        self._alerts.append(name, entry)
+        raised = self._raised.setdefault(name, {})
+        if alert.state == "raised":
+            raised[alert.kind, alert.features] = alert
+        else:
+            raised.pop((alert.kind, alert.features), None)
+
+    def stand(self, name: str, standing: Standing | None) -> None:
+        if standing:
+            self._standings[name] = standing
+        else:
+            self._standings.pop(name, None)
+
+    def reject(self, dataset: str | None, cause: str, where: str, place: Place | None = None) -> None:
         """Notes a rejected event. `where` is its place in the input, such as "line 12"."""
-        dataset = dataset and dataset[:MAX_NAME_LENGTH]
-        rejection = {"dataset": dataset, "cause": cause[:_MAX_TEXT], "where": str(where)[:_MAX_TEXT]}
-        with self._lock:
-            self._rejections.append(rejection)
-            self._rejected += 1
-            # A flood of mistyped names must not push real datasets out.
-            if dataset and (dataset in self._traces or len(self._traces) < self._max_datasets // 2):
-                trace = self._traces.setdefault(dataset, _Trace())
-                trace.rejections.append(rejection)
-                trace.rejected += 1
-                self._touch(trace)
+        self.rejected.add(dataset, cause, where, place.time if place else time.time())
 
-    def overview(self) -> dict[str, Any]:
-        """One line for each dataset, by name, and the newest rejections of all."""
-        with self._lock:
-            datasets = [
-                {
-                    "name": name,
-                    "revision": trace.revision,
-                    "features": trace.latest and len(trace.latest.features),
-                    "dropped": trace.latest is not None and trace.latest.reason == "dropped",
-                    "rejected": trace.rejected,
-                }
-                for name, trace in sorted(self._traces.items())
-            ]
-            return {"datasets": datasets, "rejections": list(self._rejections), "rejected": self._rejected}
+    def forget(self, part: Part) -> None:
+        """For when its topic has been made again."""
+        stores: dict[Part, tuple[Any, ...]] = {
+            "updates": (self._updates, self._newest, self._reports, self._drops),
+            "alerts": (self._alerts, self._raised),
+            "standings": (self._standings,),
+            "rejections": (self.rejected,),
+        }
+        for store in stores[part]:
+            store.clear()
 
-    def detail(self, name: str) -> dict[str, Any] | None:
-        """All that is kept of one dataset, ready for `msgspec.json.encode`."""
-        with self._lock:
-            trace = self._traces.get(name)
-            if trace is None:
-                return None
-            return {
-                "name": name,
-                "latest": trace.latest,
-                "points": [msgspec.Raw(point) for point in trace.points],
-                "rejections": list(trace.rejections),
-                "rejected": trace.rejected,
-            }
+    def __contains__(self, name: str) -> bool:
+        return name in self._newest or name in self._standings
 
-    def _touch(self, trace: _Trace) -> None:
-        self._revision += 1
-        trace.revision = self._revision
+    def names(self) -> list[str]:
+        return sorted(self._newest.keys() | self._standings.keys())
 
-    def _cut(self, trace: _Trace, keep: int) -> None:
-        while len(trace.points) > keep:
-            size = len(trace.points.popleft())
-            trace.size -= size
-            self._size -= size
+    def summary(self, name: str) -> Summary:
+        newest, standing = self._present(name) or _Newest(), self._standings.get(name)
+        # Either may be a moment ahead of the other.
+        counts = standing if standing and standing.sequence >= newest.sequence else newest
+        return Summary(
+            name=name,
+            features=newest.features,
+            version=newest.version,
+            sequence=counts.sequence,
+            rows=counts.rows,
+            labelled=counts.labelled,
+            last_event=in_iso(standing.last_event) if standing and standing.last_event else None,
+            dropped=newest.is_drop,
+            set_aside=standing.set_aside if standing else None,
+            raised=[] if newest.is_drop else list(self._raised.get(name, {}).values()),
+        )
 
-    def _shrink(self) -> None:
-        while self._size > self._max_bytes:
-            largest = max(self._traces.values(), key=lambda trace: trace.size)
-            self._cut(largest, keep=len(largest.points) // 2)
-        if len(self._traces) > self._max_datasets:
-            self._cut(self._traces.pop(next(iter(self._traces))), keep=0)
+    def detail(self, name: str) -> Detail:
+        update: Any = None
+        report: Any = None
+        if self._present(name):
+            update = msgspec.Raw(self._updates[name].entries[-1].body)
+            report = msgspec.Raw(self._reports.get(name, b"null"))
+        return Detail(**msgspec.structs.asdict(self.summary(name)), update=update, report=report, notes=[])
+
+    def updates(self, name: str, span: Span) -> Updates:
+        log, newest = self._updates[name], self._present(name)
+        updates, stretch = log.read(span, skip=0 if newest else len(log.entries))
+        # Versions count from 1, so this covers what Kafka has compacted away too.
+        omitted = max(0, newest.version - len(log.entries)) if newest else 0
+        return Updates(updates=updates, omitted=omitted, **stretch)
+
+    def alerts(self, name: str, span: Span) -> Alerts:
+        log, skip = self._alerts[name], 0
+        if (drop := self._drops.get(name)) and not self.summary(name).dropped:
+            skip = max((n for n, entry in enumerate(log.entries, 1) if _precedes(entry, drop)), default=0)
+        alerts, stretch = log.read(span, skip)
+        return Alerts(alerts=alerts, omitted=0 if skip else log.cut, **stretch)
+
+    def _present(self, name: str) -> _Newest | None:
+        """None also for a dataset that has begun again since a drop, and has had no update yet."""
+        newest, standing = self._newest.get(name), self._standings.get(name)
+        return None if standing and standing.version == 0 and newest and newest.is_drop else newest
+
+    def _entry(self, message: Update | Alert, place: Place | None) -> Entry:
+        position, published = place or (next(self._positions), time.time())
+        return Entry(position, message.sequence, published, msgspec.json.encode(message))
+
+    def _note_drop(self, name: str, entry: Entry) -> None:
+        self._drops.pop(name, None)
+        self._drops[name] = entry._replace(body=b"")
+        if len(self._drops) > self._max_dropped:
+            del self._drops[oldest := next(iter(self._drops))]
+            if self._newest[oldest].is_drop:
+                self._forget_updates(oldest)
+                self._forget_alerts(oldest)
+
+    def _forget_updates(self, name: str) -> None:
+        self._updates.forget(name)
+        self._newest.pop(name, None)
+        self._reports.pop(name, None)
+
+    def _forget_alerts(self, name: str) -> None:
+        self._alerts.forget(name)
+        self._raised.pop(name, None)
+
+
+def _precedes(alert: Entry, drop: Entry) -> bool:
+    """Whether it is of the dataset that was dropped. What the drop itself clears is sent just after it."""
+    return alert.time < drop.time + _TRANSACTION_SECONDS * (alert.sequence == drop.sequence)

@@ -2,6 +2,8 @@
 
 import random
 
+from stream_fs.messages.alerts import Alert
+from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Step, Update
 from stream_fs.page import History
 
@@ -22,6 +24,16 @@ def update(dataset="loans", version=1, features=("age",), before=(), **fields):
         "ignored": {},
     }
     return Update(dataset=dataset, version=version, features=tuple(features), **defaults | fields)
+
+
+def alert(sequence, state="raised", dataset="loans", kind="column-missing", features=("age",), **fields):
+    fields = {"text": f"{state} at {sequence}"} | fields
+    return Alert(dataset=dataset, sequence=sequence, kind=kind, features=features, state=state, **fields)
+
+
+def stand(history, dataset="loans", **fields):
+    defaults = {"version": 1, "sequence": 20_000, "rows": 20_000, "labelled": 19_000}
+    history.stand(dataset, Standing(dataset=dataset, **defaults | fields))
 
 
 def curved(features, **fields):

@@ -1,4 +1,4 @@
-"""The Faust app: the group's member as its service, and the probes, metrics and page on its web server.
+"""The Faust app: the group's member as its service, and the probes, metrics, page and API on its web server.
 
 Faust's agents and tables are left out, because they commit past records that they fail on.
 """
@@ -23,8 +23,9 @@ from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.metrics import registry_of
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.status import WorkerStatus
-from stream_fs.kafka.worker.tail import Tail
-from stream_fs.page.routes import page_routes
+from stream_fs.kafka.worker.tail import Tails
+from stream_fs.page.api import Api
+from stream_fs.page.routes import APPLICATION_OPTIONS, page_routes
 
 log = structlog.get_logger()
 
@@ -70,21 +71,14 @@ def _probe(why_not: Callable[[], str | None]) -> Callable[[web.Request], Any]:
 
 
 def _add_routes(site: web.Application, options: WorkerOptions, status: WorkerStatus) -> None:
-    tail = Tail(options.connection)
-
-    @web.middleware
-    async def note_views(request: web.Request, handler: Any) -> Any:
-        if request.path.startswith("/page/"):
-            await tail.note_view()
-        return await handler(request)
-
-    site.middlewares.append(note_views)
+    tails = Tails(options.connection)
+    site.on_shutdown.append(lambda _: tails.close())
     site.add_routes(
         [
             web.get("/healthz", _probe(lambda: status.why_unhealthy(options.stall_timeout))),
             web.get("/readyz", _probe(status.why_unready)),
             web.get("/metrics", make_aiohttp_handler(registry_of(status))),
-            *page_routes(tail.history),
+            *page_routes(Api(tails.history, tails.catch_up)),
         ]
     )
 
@@ -97,7 +91,14 @@ async def serve(options: WorkerOptions) -> None:
     member, loop = Member(options, status), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, member.end)
-    app = _App(options.group, web_bind=options.host, web_port=options.port, web_in_thread=False, loop=loop)
+    app = _App(
+        options.group,
+        web_bind=options.host,
+        web_port=options.port,
+        web_in_thread=False,
+        web_application_options=APPLICATION_OPTIONS,
+        loop=loop,
+    )
     app.web.blueprints = BlueprintManager()  # Faust's own pages tell of agents and tables.
     _add_routes(cast(Web, app.web).web_app, options, status)
     app.service(_Membership(member))  # type: ignore[arg-type]

@@ -1,0 +1,111 @@
+"""The page and its API, as workers read them from the topics."""
+
+from contextlib import closing
+
+import msgspec
+import pytest
+from playwright.sync_api import expect
+
+from stream_fs.kafka.connection import Connection
+from stream_fs.kafka.topics import ALERTS, DEAD_LETTERS, REDUCTS, home_partition
+from stream_fs.messages.codec import encode
+from tests.kafka.brokers import running
+from tests.kafka.cluster import Cluster
+from tests.kafka.nodes import SingleNode
+from tests.kafka.streams import by_dataset, drifting_log, log_of
+from tests.kafka.waiting import wait_until
+from tests.page.browser import browser, fact, open_page, page  # noqa: F401
+from tests.page.site import ask
+from tests.page.stories import alert, update
+
+ONE = "/api/datasets/{name}"
+LONGEST = "😀" * 992 + "/updates"
+
+
+def as_json(messages):
+    return msgspec.json.decode(encode(messages))
+
+
+def adds(count, labelled=True):
+    return [
+        {"op": "add", "id": n, "values": {"x": n % 2}, "label": n % 2 if labelled else None}
+        for n in range(count)
+    ]
+
+
+def publish(cluster, kind, messages):
+    cluster.write(kind, [(message.dataset.encode(), encode(message, "msgpack")) for message in messages])
+
+
+def test_two_workers_give_the_same_whole_answers_from_their_first(cluster, apache_kafka):
+    workers = [cluster.worker(), cluster.worker()]
+    wait_until(lambda: [len(worker.metric("events_total")) for worker in workers] == [1, 1])
+    cluster.send(drifting_log(1_200) + log_of("plain", adds(20_000)) + log_of(LONGEST, adds(30, False)))
+    cluster.send(log_of("set-0", [{"op": "bad"}] * 2) + log_of("set-1", [{"op": "bad"}] * 500))
+    cluster.wait_until_processed()
+    wait_until(lambda: sum(standing.sequence for standing in cluster.standings().values()) == 21_230)
+    published = by_dataset(cluster.updates())
+    assert {home_partition(name, 2) for name in published} == {0, 1}
+    assert published["plain"][-1].rows < 20_000
+
+    workers[1].kill().start().wait_until_serving()
+    for port in (worker.port for worker in workers):
+        plain = ask(port, ONE, "plain")
+        assert (plain["features"], plain["rows"], bool(plain["last_event"])) == (["x"], 20_000, True)
+        assert ask(port, ONE, LONGEST)["rows"] == 30
+        assert ask(port, ONE, "nobody", status=404)["datasets"] == sorted([*published, LONGEST])
+        assert ask(port, "/api/rejections")["counts"] == {"set-0": 2, "set-1": 500}
+        for name, updates in published.items():
+            assert ask(port, f"{ONE}/updates", name)["updates"] == as_json(updates)
+
+    # A place in a list holds at the other worker, which has what was published a moment ago.
+    last = ask(workers[0].port, f"{ONE}/updates", "plain")["last"]
+    cluster.send(log_of("plain", [{"op": "report"}]))
+    cluster.wait_until_processed()
+    [report] = ask(workers[1].port, f"{ONE}/updates", "plain", after=last)["updates"]
+    assert (report["reason"], report["rows"]) == ("report", 20_000)
+
+
+def test_the_first_answer_covers_a_long_history_and_its_alerts(cluster, apache_kafka):
+    cluster.create_topics()
+    cluster.create_topic(ALERTS, {})
+    publish(cluster, REDUCTS, (update(version=version) for version in range(1, 12_001)))
+    publish(cluster, ALERTS, alerts := [alert(1), alert(2, kind="leak"), alert(3, "cleared")])
+    cluster.write(REDUCTS, [(b"loans", b"another writer's")])
+    cluster.write(DEAD_LETTERS, [(None, b"with no headers")])
+    worker = cluster.worker()
+    wait_until(lambda: worker.get("/healthz")[0])
+
+    detail = ask(worker.port, ONE, "loans")
+    assert (detail["version"], detail["raised"]) == (12_000, as_json(alerts[1:2]))
+    newest = ask(worker.port, f"{ONE}/updates", "loans", limit=10)
+    assert (newest["older"], newest["omitted"]) == (9_990, 2_000)
+    assert ask(worker.port, f"{ONE}/alerts", "loans")["alerts"] == as_json(alerts)
+    assert ask(worker.port, "/api/rejections")["total"] == 1
+    worker.stop()
+
+
+@pytest.mark.slow
+def test_the_page_says_that_kafka_is_out_of_reach_and_recovers(kafka_jars, kernels, page):  # noqa: F811
+    with running(SingleNode()) as node, closing(Cluster(Connection(node.address))) as cluster:
+        worker = cluster.worker()
+        cluster.send(log_of("loans", adds(500)))
+        worker.wait_until_serving()
+        page.goto(f"http://127.0.0.1:{worker.port}/")
+        expect(fact(page, "Rows").first).to_have_text("500")
+        expect(page.locator("#status")).to_have_text("● Live")
+
+        node.kill()
+        expect(page.locator("#trouble")).to_contain_text("Kafka is out of reach")
+        expect(page.locator("#status")).to_have_text("● Not current")
+        worker.kill().start()
+        wait_until(lambda: worker.get("/healthz")[0])
+        page.reload()
+        expect(page.locator("#trouble")).to_contain_text("Kafka is out of reach")
+        expect(page.locator("main")).to_have_text("loansThis dataset cannot be loaded just now.")
+        assert ask(worker.port, "/api/datasets", status=503) == {"error": "Kafka is out of reach"}
+
+        node.start()
+        cluster.send(log_of("loans", adds(600)))
+        expect(fact(page, "Rows").first).to_have_text("600", timeout=120_000)
+        expect(page.locator("#status")).to_have_text("● Live")
