@@ -53,7 +53,7 @@ def command(
         raise InputError(f"--report would overwrite {path}, which is the input")
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
-        session = stack.enter_context(Session(as_json, report))
+        session = stack.enter_context(Session(as_json, report, path))
         session.announce_compiling()
         source = stack.enter_context(Source(path))
         processor, earlier = folder.load() if folder else (Processor(), Position())

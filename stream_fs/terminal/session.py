@@ -36,14 +36,14 @@ class _Rate(ProgressColumn):
 class Session:
     """Use it in a `with` block. On a terminal it shows progress, and leaves no trace of that.
 
-    With `report`, it ends by writing the page of all that it has shown.
+    With `report`, it ends by writing the page of all that it has shown, under the name `source`.
     """
 
-    def __init__(self, as_json: bool = False, report: Path | None = None) -> None:
+    def __init__(self, as_json: bool = False, report: Path | None = None, source: str | None = None) -> None:
         self.printer = UpdatePrinter(as_json)
         self.count = 0
         self._rejections = Rejections()
-        self._report, self._history = report, History() if report else None
+        self._report, self._source, self._history = report, source, History() if report else None
         self._errors = PlainConsole(stderr=True)
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
@@ -74,7 +74,7 @@ class Session:
             self.say(line, "red")
         # Ctrl-C is the usual end of a run on a live pipe.
         if self._report and self._history and error_type in (None, KeyboardInterrupt):
-            self._report.write_text(render_report(self._history), encoding="utf-8", newline="")
+            self._report.write_text(render_report(self._history, self._source), encoding="utf-8", newline="")
             self.say(f"Wrote {self._report}.")
 
     def announce_compiling(self) -> None:

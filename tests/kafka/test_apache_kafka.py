@@ -61,7 +61,7 @@ def test_markers_that_compaction_has_emptied_are_read_past(cluster, broker):
     newest = {update.dataset: update for update in uninterrupted(cluster.sent)}
     watched = run_command("watch", "--json", "--no-follow", connection=cluster.connection)
     assert {update.dataset: update for update in map(decode_update, watched)} == newest
-    wait_until(lambda: len(json.loads(worker.get("/page/overview")[1])["datasets"]) == len(newest))
+    wait_until(lambda: len(json.loads(worker.get("/api/datasets")[1])["datasets"]) == len(newest))
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])

@@ -101,11 +101,11 @@ def test_metrics_and_the_page(cluster):
     other = cluster.worker().wait_until_serving(1)
     cluster.send(log_of("late", [{"op": "report"}]))
 
-    def overview():
-        return json.loads(other.get("/page/overview")[1])
+    def listed(what):
+        return json.loads(other.get(f"/api/{what}")[1])[what]
 
-    wait_until(lambda: {line["name"] for line in overview()["datasets"]} == {*updates, "late"})
-    assert [rejection["dataset"] for rejection in wait_until(lambda: overview()["rejections"])] == [odd]
+    wait_until(lambda: {line["name"] for line in listed("datasets")} == {*updates, "late"})
+    assert [rejection["dataset"] for rejection in listed("rejections")] == [odd]
     assert "<html" in other.get("/")[1]
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import deepcopy
 from itertools import islice
 from uuid import uuid4
@@ -15,9 +15,10 @@ from kafka.cluster import ClusterMetadata
 from kafka.protocol.metadata import MetadataResponse
 
 from stream_fs import Client
+from stream_fs.errors import UnreachableError
 from stream_fs.kafka.leaders import ignore_deposed_leaders
 from stream_fs.kafka.topics import REDUCTS
-from stream_fs.kafka.worker.tail import Tail
+from stream_fs.kafka.worker.tail import Tails
 from stream_fs.messages.codec import encode
 from tests.kafka.streams import drifting_log, uninterrupted
 from tests.kafka.waiting import wait_until
@@ -129,13 +130,14 @@ class Page:
     """Notes each update that it is given."""
 
     def __init__(self, connection):
-        self._tail, self.shown = Tail(connection), []
-        self._tail.history.record = self.shown.append
+        self._tail, self.shown = Tails(connection), []
+        self._tail.history.record = lambda update, _: self.shown.append(update)
 
     async def view_until(self, condition):
         async with asyncio.timeout(60):
             while not condition():
-                await self._tail.note_view()
+                with suppress(UnreachableError):
+                    await self._tail.catch_up("updates")
                 await asyncio.sleep(0.05)
 
     async def shows(self, updates):
@@ -157,8 +159,8 @@ def test_page_waits_out_a_leader_that_lacks_its_position(reducts, connection, mo
     async def story(page):
         await page.shows(reducts.publish(3))
         refusals.extend([1_000, 1_000])
-        await page.view_until(lambda: not refusals)
         await page.shows(reducts.publish(3))
+        assert not refusals
 
     monkeypatch.setattr(AIOKafkaClient, "send", send_too_far)
     asyncio.run(story(Page(connection)))

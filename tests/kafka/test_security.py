@@ -139,7 +139,7 @@ def test_each_command_works_with_just_its_documented_acls(cluster, secure, tmp_p
     subscriber = as_role(secure, "subscriber", mechanism)
     lines = run_command("watch", "--json", "--no-follow", connection=secure, variables=subscriber)
     assert list(map(decode_update, lines)) == uninterrupted(log_of("loans", [*events, REPORT]))
-    wait_until(lambda: "loans" in worker.get("/page/overview")[1])
+    wait_until(lambda: "loans" in worker.get("/api/datasets")[1])
 
     cluster.write_to(source, [(b"a", json.dumps({"x": 1, "y": 0}).encode()), (b"b", b"junk")])
     flags = [source, "--dataset", "rows", "--format", "rows", "--label", "y"]
