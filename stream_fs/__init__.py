@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from stream_fs.errors import EventError, InputError, SettingsError, SnapshotError, StreamFSError
+from stream_fs.errors import (
+    EventError,
+    InputError,
+    SettingsError,
+    SnapshotError,
+    StreamFSError,
+    UnknownDatasetError,
+)
 
 if TYPE_CHECKING:
     from stream_fs.engine.dataset import Dataset
@@ -21,6 +28,7 @@ __all__ = [
     "SettingsError",
     "SnapshotError",
     "StreamFSError",
+    "UnknownDatasetError",
     "Update",
     "select",
 ]

@@ -27,6 +27,10 @@ class InputError(StreamFSError, ValueError):
     """A file or a frame cannot be read as a table or an event log."""
 
 
+class UnknownDatasetError(StreamFSError, LookupError):
+    """No dataset of that name has an update."""
+
+
 class SnapshotError(StreamFSError):
     """Stored state is damaged, or comes from a newer release."""
 

@@ -19,7 +19,8 @@ SUBCOMMANDS = {
     "evaluate": "Compare a subset or a method with all features, on held-out rows.",
     "worker": "Read events from Kafka and publish reduct updates.",
     "feed": "Send a table or an event log to Kafka.",
-    "watch": "Print updates from Kafka.",
+    "watch": "Print updates or alerts from Kafka, or post them to a webhook.",
+    "resume": "Have the workers go on with a dataset that they have set aside.",
     "bridge": "Turn other Kafka topics, such as Debezium's, into events.",
 }
 

@@ -195,7 +195,7 @@ json_option = click.option(
 )
 
 
-def _checked_name(context: click.Context, option: click.Parameter, name: str) -> str:
+def checked_name(context: click.Context, option: click.Parameter, name: str) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise click.BadParameter(f"a name must be printable text of 1 to {MAX_NAME_LENGTH:,} characters")
     return name
@@ -205,7 +205,7 @@ dataset_option = click.option(
     "--dataset",
     default="default",
     metavar="NAME",
-    callback=_checked_name,
+    callback=checked_name,
     help="The dataset for a table's rows, and for events that name none.",
 )
 

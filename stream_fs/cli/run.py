@@ -27,6 +27,7 @@ from stream_fs.text import counted
 @table_options
 @settings_options
 @json_option
+@click.option("--alerts", is_flag=True, help="With --json, print alerts too. They are the lines with a kind.")
 def command(
     path: str,
     state: Path | None,
@@ -35,6 +36,7 @@ def command(
     table: TableOptions,
     settings: dict[str, Any],
     as_json: bool,
+    alerts: bool,
 ) -> None:
     """Stream a table or an event log through the engine, with no broker.
 
@@ -53,7 +55,7 @@ def command(
         raise InputError(f"--report would overwrite {path}, which is the input")
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
-        session = stack.enter_context(Session(as_json, report, path))
+        session = stack.enter_context(Session(as_json, report, path, alerts=alerts))
         session.announce_compiling()
         source = stack.enter_context(Source(path))
         processor, earlier = folder.load() if folder else (Processor(), Position())

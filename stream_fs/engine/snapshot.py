@@ -28,7 +28,14 @@ _PIECE_BYTES = 2**20
 _COMPRESSION_LEVEL = -1
 
 
-def write(file: BinaryIO, contents: stored.Contents) -> None:
+def checked(state: stored.StoredDataset) -> stored.StoredDataset:
+    """Raises if this state would keep a whole snapshot from being written, or from being read."""
+    header, _ = _header(state)
+    msgspec.convert(msgspec.msgpack.decode(header, ext_hook=lambda *_: np.empty(0)), stored.StoredDataset)
+    return state
+
+
+def _header(contents: object) -> tuple[bytes, list[np.ndarray | Gathered]]:
     arrays: list[np.ndarray | Gathered] = []
 
     def set_aside(value: np.ndarray | Gathered | np.generic) -> Any:
@@ -37,7 +44,11 @@ def write(file: BinaryIO, contents: stored.Contents) -> None:
         arrays.append(value)
         return msgspec.msgpack.Ext(0, msgspec.msgpack.encode((value.dtype.str, value.shape)))
 
-    header = msgspec.msgpack.encode(contents, enc_hook=set_aside)
+    return msgspec.msgpack.encode(contents, enc_hook=set_aside), arrays
+
+
+def write(file: BinaryIO, contents: stored.Contents) -> None:
+    header, arrays = _header(contents)
     file.write(MAGIC + stored.FORMAT_VERSION.to_bytes(4, "little"))
     checksum = xxhash.xxh3_128(header)
     compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL).compressobj()
@@ -49,8 +60,8 @@ def write(file: BinaryIO, contents: stored.Contents) -> None:
     file.write(compressor.compress(checksum.digest()) + compressor.flush())
 
 
-def read(file: BinaryIO) -> stored.Contents:
-    """In the present format, whichever release wrote it."""
+def read(file: BinaryIO, only: str | None = None) -> stored.Contents:
+    """In the present format, whichever release wrote it. With all its datasets, or `only` that one."""
     if file.read(len(MAGIC)) != MAGIC:
         raise SnapshotError("this is not a stream-fs snapshot, or its start is damaged")
     version = int.from_bytes(file.read(4), "little")
@@ -61,7 +72,7 @@ def read(file: BinaryIO) -> stored.Contents:
         )
     _expect(0 < version <= stored.FORMAT_VERSION)
     try:
-        contents = _read_frame(zstandard.ZstdDecompressor().stream_reader(file, closefd=False))
+        contents = _read_frame(zstandard.ZstdDecompressor().stream_reader(file, closefd=False), only)
         for older in range(version, stored.FORMAT_VERSION):
             contents = MIGRATIONS[older](contents)
         return msgspec.convert(contents, stored.Contents)
@@ -69,7 +80,7 @@ def read(file: BinaryIO) -> stored.Contents:
         raise SnapshotError(f"the snapshot is damaged: {error}") from None
 
 
-def _read_frame(frame: Any) -> dict[str, Any]:
+def _read_frame(frame: Any, only: str | None) -> dict[str, Any]:
     arrays: list[np.ndarray] = []
 
     def make_room(_: int, description: memoryview) -> np.ndarray:
@@ -84,8 +95,10 @@ def _read_frame(frame: Any) -> dict[str, Any]:
     checksum = xxhash.xxh3_128(header)
     _expect(frame.read(checksum.digest_size) == checksum.digest())
     contents = msgspec.msgpack.decode(header, ext_hook=make_room)
-    for array in arrays:
-        for piece in _pieces(array):
+    contents["datasets"] = [state for state in contents["datasets"] if only in (None, state["name"])]
+    arrays.reverse()
+    while arrays:  # Those of other datasets are freed one by one.
+        for piece in _pieces(arrays.pop()):
             _expect(frame.readinto(piece) == len(piece))
             checksum.update(piece)
     _expect(frame.read(checksum.digest_size) == checksum.digest())

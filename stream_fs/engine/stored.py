@@ -7,6 +7,7 @@ from msgspec import field
 from stream_fs.limits import Limits
 from stream_fs.messages.alerts import Alert
 from stream_fs.messages.settings import Settings
+from stream_fs.messages.standing import Standing
 from stream_fs.table.stored import Stored, StoredTable
 
 FORMAT_VERSION = 2
@@ -45,7 +46,7 @@ class Contents(Stored):
     #: The settings and limits of new datasets.
     defaults: dict[str, Any] = field(default_factory=dict)
     limits: Limits = Limits()
-    #: The timestamp of each dataset's newest record.
-    last_events: dict[str, float | None] = field(default_factory=dict)
+    #: Also of the datasets that are set aside, whose state the writer keeps elsewhere.
+    standings: list[Standing] = field(default_factory=list)
     #: The writer's own note of how far its input had been read.
     position: dict[str, Any] = field(default_factory=dict)

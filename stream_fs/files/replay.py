@@ -1,15 +1,21 @@
 """Runs a script through the processor, and goes on from where an earlier run stopped."""
 
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any, Protocol
 
 import msgspec
 
+from stream_fs.engine.failures import DatasetError
 from stream_fs.engine.processor import Processor
-from stream_fs.errors import InputError
+from stream_fs.errors import InputError, StreamFSError
 from stream_fs.files.script import STEP_EVENTS, Script, Step
 from stream_fs.files.state import Position, StateFolder
 from stream_fs.files.table import TableReader
+from stream_fs.files.unapplied import write_log
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.updates import Update
 from stream_fs.text import plain
@@ -17,6 +23,7 @@ from stream_fs.text import plain
 
 class Audience(Protocol):
     def update(self, update: Update) -> None: ...
+    def alert(self, alert: Alert) -> None: ...
     def reject(self, dataset: str | None, cause: str, where: str) -> None: ...
     def note(self, text: str) -> None: ...
     def advance(self, count: int, share: float | None) -> None: ...
@@ -37,6 +44,9 @@ class Replay:
         self._is_saved = True
         self._is_within_step = self._is_interrupted = False
         self._printed = 0
+        #: What has come through a pipe since the last snapshot.
+        self._unsaved: list[Step] = []
+        self._failure: DatasetError | None = None
         self._types: dict[str, str] | None = None
 
     def run(self, earlier: Position) -> int:
@@ -65,16 +75,52 @@ class Replay:
             self._printed = self._folder.printed_line(position)
         if line := max(position.line, self._printed):
             self._audience.note(f"resuming after {script.place(line)}")
-        script.source.on_idle = self._save_if_due
+        script.source.on_idle = self._save_while_idle
+        steps = script.steps(after=position.line)
         try:
-            for step in script.steps(after=position.line):
+            self._take_all(steps)
+            return self._close()
+        except DatasetError as error:
+            raise StreamFSError(f"{error}{self._keep_unapplied(error, steps)}") from error
+
+    def _take_all(self, steps: Iterator[Step]) -> None:
+        try:
+            for step in steps:
+                self._unsaved += [step] * bool(self._folder and self._script.source.is_pipe)
+                self._raise_failure()
                 self._take(step)
         except KeyboardInterrupt, InputError:
+            self._raise_failure()
             # What came through a pipe cannot be read again.
             if self._folder and not self._is_saved and not self._is_within_step:
-                self._folder.save(self._processor, position)
+                self._folder.save(self._processor, self._position)
             raise
-        return self._close()
+        self._raise_failure()
+
+    def _save_while_idle(self) -> None:
+        """An error has to wait, since it would end the reader and lose what that holds."""
+        if self._failure is None:
+            try:
+                self._save_if_due()
+            except DatasetError as error:
+                self._failure = error
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _keep_unapplied(self, error: DatasetError, rest: Iterator[Step]) -> str:
+        """The last snapshot stays, as the only sound state. Gives the end of the error's sentence."""
+        if not self._folder:
+            return ""
+        if not self._script.source.is_pipe:
+            return "; the state is as it was last saved, and the same command goes on from there"
+        path = self._folder.new_log()
+        self._audience.note(f"{error}; the input goes to {path} until it ends")
+        self._script.source.on_idle = lambda: None
+        with path.open("xb") as file, suppress(KeyboardInterrupt):
+            write_log(file, chain(self._unsaved, rest), self._script.dataset)
+        return f"; the state is as it was last saved, so run {path} on it before any newer input"
 
     def _continues(self, earlier: Position) -> bool:
         """Whether the input is the earlier one, or has only grown since."""
@@ -117,8 +163,8 @@ class Replay:
 
     def _take(self, step: Step) -> None:
         self._is_within_step = True
-        updates = self._apply(step)
-        self._show(updates)
+        messages = self._apply(step)
+        self._show(messages)
         if self._types is None and len(step.lines) >= STEP_EVENTS:
             self._show_types()  # Early, so that a wrong one is seen before a long run ends.
         self._audience.advance(len(step.lines), step.share_read)
@@ -126,7 +172,7 @@ class Replay:
             self._position.line, self._is_saved = line, False
             if self._table and self._script.table and isinstance(step.work, Block):
                 self._position.tables[self._table] = self._script.table.roles.id or int(step.work.ids[-1])
-            if self._folder and self._position.digest and updates:
+            if self._folder and self._position.digest and messages:
                 self._folder.mark_printed(self._position)
         self._is_within_step = False
         if self._is_interrupted:
@@ -140,8 +186,8 @@ class Replay:
             raise KeyboardInterrupt
         self._is_interrupted = True
 
-    def _apply(self, step: Step) -> list[Update]:
-        """Names the rejected events, and returns the updates that no earlier run has printed."""
+    def _apply(self, step: Step) -> list[Update | Alert]:
+        """Names the rejected events, and returns what no earlier run has printed."""
         script, lines = self._script, step.lines
         if isinstance(step.work, Block):
             outcome = self._processor.add_block(script.dataset, step.work)
@@ -152,11 +198,15 @@ class Replay:
         self._position.rejected += len(rejections)
         for line, cause, dataset in sorted(rejections, key=lambda rejection: rejection[0]):
             self._audience.reject(dataset, cause, script.place(line))
-        return [update for at, update in outcome.updates if not 0 < lines[at] <= self._printed]
+        updates = [update for at, update in outcome.updates if not 0 < lines[at] <= self._printed]
+        is_printed = len(lines) and 0 < lines[-1] <= self._printed
+        return _in_order(updates, [] if is_printed else outcome.alerts)
 
     def _close(self) -> int:
         datasets = self._processor.datasets
-        reports = self._apply(self._script.reporting(list(self._script.datasets | dict.fromkeys(datasets))))
+        messages = self._apply(self._script.reporting(list(self._script.datasets | dict.fromkeys(datasets))))
+        reports = [message for message in messages if isinstance(message, Update)]
+        self._show([message for message in messages if isinstance(message, Alert)])
         self._position.reports = reports
         if self._folder:
             self._folder.save(self._processor, self._position)
@@ -165,9 +215,12 @@ class Replay:
         self._show_reports(reports)
         return self._position.rejected
 
-    def _show(self, updates: Sequence[Update]) -> None:
-        for update in updates:
-            self._audience.update(update)
+    def _show(self, messages: Sequence[Update | Alert]) -> None:
+        for message in messages:
+            if isinstance(message, Alert):
+                self._audience.alert(message)
+            else:
+                self._audience.update(message)
 
     def _show_reports(self, reports: Sequence[Update]) -> None:
         self._show_types()
@@ -183,6 +236,21 @@ class Replay:
         if self._folder and not self._is_saved and self._folder.is_save_due:
             self._folder.save(self._processor, self._position)
             self._is_saved = True
+            self._unsaved.clear()
+
+
+def _in_order(updates: list[Update], alerts: list[Alert]) -> list[Update | Alert]:
+    """Each alert before its dataset's first update of a later event, or else at the end."""
+    waiting: dict[str, deque[Alert]] = defaultdict(deque)
+    for alert in alerts:
+        waiting[alert.dataset].append(alert)
+    messages: list[Update | Alert] = []
+    for update in updates:
+        own = waiting[update.dataset]
+        while own and own[0].sequence < update.sequence:
+            messages.append(own.popleft())
+        messages.append(update)
+    return [*messages, *chain.from_iterable(waiting.values())]
 
 
 def _canonical(value: Any) -> str:

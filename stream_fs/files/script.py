@@ -170,7 +170,7 @@ class Script:
                 name = event.dataset or self.dataset
                 if type(event) is events.Drop:
                     self.datasets.pop(name, None)
-                elif name not in self.datasets:
+                elif name not in self.datasets and type(event) is not events.Resume:
                     self.datasets[name] = None
                     if self.settings:
                         messages += self.configuring([name]).work  # type: ignore[arg-type]

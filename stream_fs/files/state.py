@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import filelock
@@ -83,6 +84,11 @@ class StateFolder(ExitStack):
             self._printed.unlink(missing_ok=True)
         ended = time.monotonic()
         self._next_save = ended + max(_LEAST_SECONDS, _WORK_PER_SAVE * (ended - started))
+
+    def new_log(self) -> Path:
+        """A free name for events that could not be applied."""
+        paths = (self._snapshot.with_name(f"unapplied-{number}.msgpack") for number in count(1))
+        return next(path for path in paths if not path.exists())
 
     def mark_printed(self, position: Position) -> None:
         mark = _Printed(position.digest, position.reading, position.settings, position.line)

@@ -109,7 +109,7 @@ async def write_chunks(
     partition: int,
     owner: str,
     first: int,
-    write: Callable[[BinaryIO], None],
+    write: Callable[[BinaryIO], object],
     in_thread: InThread = asyncio.to_thread,
 ) -> Manifest:
     """Stores what `write` writes, in several transactions, under the keys OWNER/first and up.

@@ -1,31 +1,29 @@
-"""Sends events to the workers, and reads their updates."""
+"""Sends events to the workers, and reads their updates and alerts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import msgspec
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.cluster import ClusterMetadata
-from kafka.consumer.fetcher import Fetcher
+from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 
-from stream_fs.errors import BrokerError, EventError
+from stream_fs.errors import BrokerError, EventError, UnknownDatasetError
 from stream_fs.kafka import topics
 from stream_fs.kafka.connection import Connection
-from stream_fs.kafka.leaders import ignore_deposed_leaders
-from stream_fs.kafka.markers import allow_empty_markers
-from stream_fs.kafka.records import update_in
+from stream_fs.kafka.records import alert_in, update_in
+from stream_fs.kafka.subscription import create_no_topics, subscribed
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.codec import Encoding, decode, encode
+from stream_fs.messages.events import Resume
 from stream_fs.messages.updates import Update
+from stream_fs.text import listed, quoted
 
 # kafka-python buffers without bound, so sending waits for the broker at these marks.
 _PENDING_MESSAGES = 20_000
 _PENDING_BYTES = 16 * 2**20
 
 Sendable = Mapping[str, Any] | msgspec.Struct | bytes
-
-allow_empty_markers(Fetcher.PartitionRecords, StopIteration)
 
 
 class Failure(NamedTuple):
@@ -101,31 +99,37 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def resume(self, dataset: str) -> None:
+        """Has the workers apply the kept events of a dataset that they have set aside."""
+        self.send(Resume(), dataset)
+        self.flush()
+
     def updates(self, dataset: str | None = None, *, follow: bool = True) -> Iterator[Update]:
         """Committed updates, from the oldest one kept. Without `follow`, stops at the topic's present end."""
-        topic = topics.ensure_topics(self.connection, [topics.REDUCTS])[topics.REDUCTS]
-        partitions = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
-        consumer = KafkaConsumer(
-            **self.connection.client_options(),
-            isolation_level="read_committed",
-            auto_offset_reset="earliest",
-            enable_auto_commit=False,
-            reconnect_backoff_max_ms=1000,
-        )
-        try:
-            _create_no_topics(consumer._cluster)
-            ignore_deposed_leaders(consumer._cluster)
-            consumer.assign(partitions)
-            ends = {} if follow else consumer.end_offsets(partitions)
-            while follow or any(_is_before(consumer, partition, end) for partition, end in ends.items()):
-                for records in consumer.poll(timeout_ms=200).values():
-                    for record in records:
-                        if record.value and (dataset is None or record.key == dataset.encode()):
-                            yield update_in(record)
-        except KafkaError as error:
-            raise BrokerError(f"cannot read {topic.name}: {error}") from None
-        finally:
-            consumer.close()
+        yield from map(update_in, self._records(topics.REDUCTS, dataset, follow))
+
+    def alerts(self, dataset: str | None = None, *, follow: bool = True) -> Iterator[Alert]:
+        """Committed alerts, as `updates` gives updates."""
+        yield from map(alert_in, self._records(topics.ALERTS, dataset, follow))
+
+    def latest(self, dataset: str = "default") -> Update:
+        """The newest update. Raises `UnknownDatasetError` if there is none, or the dataset was dropped."""
+        newest: dict[bytes, Any] = {}
+        with subscribed(self.connection, [topics.REDUCTS]) as subscription:
+            for older in subscription.backwards():
+                newest = older | newest
+                if (record := newest.get(dataset.encode())) and (
+                    last := update_in(record)
+                ).reason != "dropped":
+                    return last
+        names = sorted(last.dataset for last in map(update_in, newest.values()) if last.reason != "dropped")
+        others = f"the datasets are {listed(names, 50)}" if names else "there are no others"
+        raise UnknownDatasetError(f"dataset {quoted(dataset)} has no update, or was dropped; {others}")
+
+    def _records(self, kind: str, dataset: str | None, follow: bool) -> Iterator[Any]:
+        with subscribed(self.connection, [kind]) as subscription:
+            for records in subscription.polls(dataset, follow=follow):
+                yield from records
 
     @cached_property
     def _events(self) -> topics.Topic:
@@ -147,7 +151,7 @@ class Client:
             reconnect_backoff_max_ms=1000,
             metrics_enabled=False,
         )
-        _create_no_topics(producer._metadata)
+        create_no_topics(producer._metadata)
         return producer
 
     def _encode(self, event: Sendable) -> bytes:
@@ -187,13 +191,3 @@ class Client:
                 timed_out |= isinstance(error, KafkaTimeoutError)
         self._pending, self._pending_bytes = [], 0
         return timed_out
-
-
-def _create_no_topics(cluster: ClusterMetadata) -> None:
-    """kafka-python does not pass this option on. A deleted topic would come back misconfigured."""
-    cluster.config["allow_auto_create_topics"] = False
-
-
-def _is_before(consumer: KafkaConsumer, partition: TopicPartition, end: int) -> bool:
-    position = consumer.position(partition)
-    return position is None or position < end

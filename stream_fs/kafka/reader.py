@@ -23,34 +23,33 @@ class Reader:
 
     def __init__(self, consumer: AIOKafkaConsumer) -> None:
         self._consumer = consumer
+        self._place: tuple[TopicPartition, int] | None = None
 
     async def bounds(self, partition: TopicPartition) -> tuple[int, int]:
         """The first offset kept, and the end of what can be read. A deposed leader's end is too early."""
         first = await self._consumer.beginning_offsets([partition])
         return first[partition], (await self._consumer.end_offsets([partition]))[partition]
 
-    def seek(self, partition: TopicPartition, offset: int) -> None:
-        self._partition = partition
-        if self._consumer.assignment() != {partition}:
-            self._consumer.assign([partition])
-        self._consumer.seek(partition, offset)
-
-    async def fetch(self) -> tuple[list[ConsumerRecord], int]:
-        """The next records, if any come soon, and the next offset, which is past any transaction markers."""
+    async def fetch(self, partition: TopicPartition, offset: int) -> tuple[list[ConsumerRecord], int]:
+        """The records from there, if any come soon, and the next offset, past any transaction markers."""
+        if self._place != (partition, offset):  # Seeking drops what was fetched ahead.
+            if self._consumer.assignment() != {partition}:
+                self._consumer.assign([partition])
+            self._consumer.seek(partition, offset)
+        self._place = None
         fetched = await self._consumer.getmany(timeout_ms=_POLL_MS, max_records=_MAX_RECORDS)
-        return fetched.get(self._partition, []), await self._consumer.position(self._partition)
+        self._place = partition, await self._consumer.position(partition)
+        return fetched.get(partition, []), self._place[1]
 
     async def between(
         self, partition: TopicPartition, start: int, stop: int
     ) -> AsyncIterator[list[ConsumerRecord]]:
         """The records from `start` to just before `stop`, a fetch at a time."""
-        if start < stop:
-            self.seek(partition, start)
         while start < stop:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                records, position = await self.fetch()
+                records, position = await self.fetch(partition, start)
                 while position == start:
-                    records, position = await self.fetch()
+                    records, position = await self.fetch(partition, start)
             start = position
             if records := records if position <= stop else [r for r in records if r.offset < stop]:
                 yield records

@@ -51,11 +51,15 @@ class Topic(NamedTuple):
     id: str | None = None  # A topic that is deleted and made again gets another.
     replicas: int = 1
     own_settings: frozenset[str] = frozenset()  # The rest are the broker's defaults.
+    operations: frozenset[str] = frozenset()  # Those that this user may do, if the broker tells.
 
     @property
     def room(self) -> int:
         """The most bytes that one record's key, value and headers may take."""
         return int(self.config.get("max.message.bytes", 2**20)) - _BATCH_OVERHEAD
+
+    def allows(self, operation: str) -> bool:
+        return not self.operations or operation in self.operations
 
     def replaces(self, known_id: str | None) -> bool:
         return bool(known_id and self.id and known_id != self.id)
@@ -125,6 +129,7 @@ def describe_topic(admin: KafkaAdminClient, name: str) -> Topic:
             frozenset(
                 key for key, entry in config.items() if entry["config_source"] == "DYNAMIC_TOPIC_CONFIG"
             ),
+            frozenset(layout.get("authorized_operations") or ()),
         )
 
     return patiently(admin, describe)

@@ -12,6 +12,7 @@ Kind = Literal[
     "label-shifted",
     "labels-late",
     "leak",
+    "set-aside",
 ]
 
 

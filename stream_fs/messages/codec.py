@@ -13,15 +13,15 @@ import msgspec
 from stream_fs.errors import EventError
 from stream_fs.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH
 from stream_fs.messages.cells import number_of, unwrapped
-from stream_fs.messages.events import Event
+from stream_fs.messages.events import AnyEvent, Event
 from stream_fs.messages.names import check_name
 from stream_fs.messages.updates import Update
 from stream_fs.text import plain
 
 Encoding = Literal["json", "msgpack"]
 
-_json_event = msgspec.json.Decoder(Event).decode
-_msgpack_event = msgspec.msgpack.Decoder(Event).decode
+_json_event = msgspec.json.Decoder(AnyEvent).decode
+_msgpack_event = msgspec.msgpack.Decoder(AnyEvent).decode
 # The first byte of a msgpack map can never begin a JSON text.
 _MSGPACK_MAP_STARTS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 
@@ -53,7 +53,7 @@ def decode_update(message: bytes) -> Update:
     return decode(message, Update)
 
 
-def decode_event(message: bytes | None) -> Event:
+def decode_event(message: bytes | None) -> AnyEvent:
     if not message:
         raise EventError("the message is empty")
     if len(message) > MAX_MESSAGE_BYTES:

@@ -81,7 +81,13 @@ class Drop(_Event):
     """Forgets the dataset, after a last update."""
 
 
+class Resume(_Event):
+    """Has a worker apply the kept events of a dataset that it has set aside. Otherwise it does nothing."""
+
+
+#: What a dataset applies, and what a log may hold.
 Event = Configure | Add | Modify | Upsert | Delete | Batch | Report | Clear | Drop
+AnyEvent = Event | Resume
 
 
 def put_time(event: Event, seconds: float | None) -> None:

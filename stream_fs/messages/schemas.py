@@ -10,7 +10,8 @@ from typing import Any
 
 import msgspec
 
-from stream_fs.messages.events import Event
+from stream_fs.messages.alerts import Alert
+from stream_fs.messages.events import AnyEvent
 from stream_fs.messages.settings import Settings
 from stream_fs.messages.updates import Update
 
@@ -26,10 +27,11 @@ def _schema(title: str, message: Any, *parts: Any) -> dict[str, Any]:
 
 
 def schema_files() -> dict[str, str]:
-    event = _schema("stream-fs event", Event, Settings)
+    event = _schema("stream-fs event", AnyEvent, Settings)
     # The engine keeps `settings` as a plain map until it applies it, to know which ones were named.
     event["$defs"]["Configure"]["properties"]["settings"] = {"$ref": "#/$defs/Settings"}
     schemas = {
+        "alert": _schema("stream-fs alert", Alert),
         "event": event,
         "settings": _schema("stream-fs settings", Settings),
         "update": _schema("stream-fs update", Update),

@@ -19,10 +19,10 @@ class Standing(Struct, frozen=True, kw_only=True):
 
     dataset: str
     #: Of its newest update, or 0.
-    version: int
-    sequence: int
-    rows: int
-    labelled: int
+    version: int = 0
+    sequence: int = 0
+    rows: int = 0
+    labelled: int = 0
     #: The timestamp of its newest event's record, in seconds since 1970, if that is known.
     last_event: float | None = None
     set_aside: SetAside | None = None

@@ -17,10 +17,12 @@ from rich.progress import (
 )
 from rich.text import Text
 
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.updates import Update
 from stream_fs.page import History, render_report
+from stream_fs.terminal.alerts import Printer
 from stream_fs.terminal.rejections import Rejections
-from stream_fs.terminal.updates import PlainConsole, UpdatePrinter
+from stream_fs.terminal.updates import PlainConsole
 from stream_fs.text import counted, listed, plain
 
 COMPILING = "Compiling kernels for this machine. This happens once, and can take a minute."
@@ -39,8 +41,10 @@ class Session:
     With `report`, it ends by writing the page of all that it has shown, under the name `source`.
     """
 
-    def __init__(self, as_json: bool = False, report: Path | None = None, source: str | None = None) -> None:
-        self.printer = UpdatePrinter(as_json)
+    def __init__(self, as_json: bool = False, report: Path | None = None, source: str | None = None, *, alerts: bool = False) -> None:
+        self.printer = Printer(as_json)
+        # A program that reads JSON may take every line for an update.
+        self._shows_alerts = alerts or not as_json
         self.count = 0
         self._rejections = Rejections()
         self._report, self._source, self._history = report, source, History() if report else None
@@ -97,6 +101,11 @@ class Session:
             self._history.record(update)
         with self._clear_of_progress():
             self.printer.show(update)
+
+    def alert(self, alert: Alert) -> None:
+        if self._shows_alerts:
+            with self._clear_of_progress():
+                self.printer.show(alert)
 
     @contextmanager
     def _clear_of_progress(self) -> Iterator[None]:

@@ -7,17 +7,20 @@ import sys
 import time
 from functools import partial
 from itertools import count
+from pathlib import Path
 from threading import Thread
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import Fetcher
+from msgspec.structs import replace
 
 from stream_fs.cli.main import main
 from stream_fs.engine import migrations, stored
+from stream_fs.engine.dataset import Dataset
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka.transactions import Transactions
-from stream_fs.kafka.worker import journal, recovery
+from stream_fs.kafka.worker import aside, journal, recovery
 
 
 def _signal_around_commit(number, matches, *, before):
@@ -125,7 +128,8 @@ def other_rules():
     def doubling(self, messages, *rules):
         outcome = process(self, messages, *rules)
         extra = [(0, dataset.report()) for dataset in self.datasets.values()]
-        return outcome._replace(updates=outcome.updates + extra)
+        outcome.updates += extra
+        return outcome
 
     Processor.process = doubling
 
@@ -149,6 +153,51 @@ def slow_dataset():
         return process(self, messages, *rules)
 
     Processor.process = waiting
+
+
+def bugs():
+    """Each file in the folder BUGS names a step that fails for `set-1`, past the sequence that it holds."""
+    take, state, from_state, status = Dataset.take, Dataset.state, Dataset.from_state, Dataset.status
+    aside.PART_BYTES = 20_000
+
+    def strikes(step, name, sequence):
+        path = Path(os.environ["BUGS"], step)
+        return name == "set-1" and path.exists() and sequence > int(path.read_text() or 0)
+
+    def fail(step, name, sequence):
+        if strikes(step, name, sequence):
+            raise MemoryError("a private cell")
+
+    def taking(self, *arguments, **options):
+        results = take(self, *arguments, **options)
+        fail("applying", self.name, self.sequence)
+        if strikes("encoding", self.name, self.sequence):
+            results = [(at, replace(update, why="\udce9")) for at, update in results]
+        return results
+
+    def storing(self):
+        fail("storing", self.name, self.sequence)
+        return state(self)
+
+    def restoring(stored, rules):
+        fail("restoring", stored.name, stored.table.sequence)
+        return from_state(stored, rules)
+
+    def measuring(self):
+        fail("measuring", self.name, self.sequence)
+        return status(self)
+
+    Dataset.take, Dataset.state, Dataset.from_state, Dataset.status = taking, storing, restoring, measuring
+
+
+def die_while_catching_up():
+    bugs()
+    _signal_around_commit(signal.SIGKILL, _writes("reducts"), before=False)
+
+
+def die_while_setting_aside():
+    bugs()
+    _signal_around_commit(signal.SIGKILL, _writes("alerts"), before=True)
 
 
 def ballast():

@@ -19,11 +19,11 @@ from stream_fs.errors import BrokerError
 from stream_fs.kafka.admin import administer
 from stream_fs.kafka.async_clients import consuming
 from stream_fs.kafka.retry import keep_trying
-from stream_fs.kafka.topics import EVENTS, SNAPSHOTS, Topic
+from stream_fs.kafka.topics import ALERTS, EVENTS, SNAPSHOTS
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.partition import serve_partition
 from stream_fs.kafka.worker.status import PartitionStatus, WorkerStatus
-from stream_fs.kafka.worker.upkeep import prepare_topics, wait_for_deletion
+from stream_fs.kafka.worker.upkeep import prepare_topics, wait_for_change
 
 _HEARTBEAT_SECONDS = 0.5
 _ANSWER_SECONDS = 5
@@ -40,7 +40,7 @@ class Member(ConsumerRebalanceListener):
         self._name = options.name or f"{socket.gethostname()[:200]}-{options.port}"
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._is_settled = False
-        self._topics: dict[str, Topic] = {}  # Changed in place, as the partitions' tasks share it.
+        self._topics = status.topics
         #: Done when the worker should stop, with the error if one is the cause.
         self.ending: asyncio.Future[None] = asyncio.Future()
 
@@ -113,7 +113,9 @@ class Member(ConsumerRebalanceListener):
     async def _keep_topics(self) -> None:
         while True:
             topics = await asyncio.to_thread(prepare_topics, self._options)
-            deleted = {kind for kind, known in self._topics.items() if topics[kind].replaces(known.id)}
+            known = {kind: self._topics[kind].id for kind in topics.keys() & self._topics.keys()}
+            deleted = {kind for kind, topic_id in known.items() if topics[kind].replaces(topic_id)}
+            self._topics.pop(ALERTS, None)
             self._topics.update(topics)
             for kind in deleted:
                 log.error("a topic was deleted, with all that it held", topic=topics[kind].name)
@@ -122,7 +124,7 @@ class Member(ConsumerRebalanceListener):
                 for number, task in self._tasks.items():
                     task.cancel()
                     self._take(number)
-            await wait_for_deletion(self._options.connection, topics)
+            await wait_for_change(self._options.connection, self._topics)
 
     async def _belong(self) -> None:
         options, status = self._options, self._status

@@ -5,22 +5,27 @@ week without workers, and starting over from there would publish every update ag
 """
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, BinaryIO
 
 import msgspec
 import structlog
 import xxhash
 from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import TopicAuthorizationFailedError
 from msgspec import Struct
 from msgspec.structs import replace
 
 from stream_fs.engine.processor import Processor
-from stream_fs.errors import NewerStateError, SnapshotError
+from stream_fs.engine.snapshot import write as write_snapshot
+from stream_fs.engine.stored import Contents
+from stream_fs.errors import NewerStateError, SnapshotError, UnreachableError
 from stream_fs.kafka.chunks import InThread, Manifest, read_chunks, write_chunks
 from stream_fs.kafka.reader import Reader
 from stream_fs.kafka.records import place_of, update_in
 from stream_fs.kafka.standings import dataset_of, standing_key
-from stream_fs.kafka.topics import CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
+from stream_fs.kafka.topics import ALERTS, CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output, Transactions
 from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
@@ -58,6 +63,7 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     snapshots: tuple[Snapshot, ...] = ()  # Newest first.
     reducts_id: str | None = None
     needs_key: bool = False  # Whether the events since the snapshots were refused if they had none.
+    caught_up: dict[str, int] = {}  # For a dataset being resumed: the kept events whose results are out.
 
 
 class _Versioned(Struct):
@@ -107,6 +113,9 @@ class Journal:
             topic_id=self.topics[EVENTS].id,
             offset=(await self.reader.bounds(self.input))[0],
         )
+        self._next_chunk = max(
+            (stored.chunks.first + stored.chunks.count for stored in self.checkpoint.snapshots), default=0
+        )
 
     async def reaches(self, partition: TopicPartition, offset: int) -> bool:
         """Whether the partition's log goes that far. A broker's word is taken only for a yes."""
@@ -132,6 +141,11 @@ class Journal:
             await read(end, await self._transactions.end_of(partition, last.key, last.value))
         return {name: update_in(record) for name, record in newest.items()}
 
+    async def living(self, since: Iterable[Update] = ()) -> dict[str, Update]:
+        """Of those that have not been dropped. `since` are updates that are about to be published."""
+        newest = await self.published() | {update.dataset: update for update in since}
+        return {name: update for name, update in newest.items() if update.reason != "dropped"}
+
     async def with_standings(self) -> set[str]:
         """The datasets of this partition that have a standing. This reads all of its checkpoints."""
         place = TopicPartition(self.topics[CHECKPOINTS].name, self._place)
@@ -154,38 +168,63 @@ class Journal:
         record = Output(
             self.topics[CHECKPOINTS].name, self._place, self._key, msgspec.json.encode(checkpoint)
         )
-        await self._transactions.commit([*outputs, record], {self.input: checkpoint.offset})
+        try:
+            await self._transactions.commit([*outputs, record], {self.input: checkpoint.offset})
+        except TopicAuthorizationFailedError:
+            if not any(output.topic.endswith(f".{ALERTS}") for output in outputs):
+                raise
+            self.topics.pop(ALERTS, None)  # If that was not it, the next attempt ends the worker.
+            raise UnreachableError("Kafka refused a transaction with alerts, so they are left out") from None
         self.checkpoint = checkpoint
 
-    async def save(self, processor: Processor, checkpoint: Checkpoint, *, anew: bool) -> None:
-        """Commits `checkpoint` with a snapshot, and keeps one more to fall back on.
+    async def save(
+        self,
+        contents: Contents,
+        cells: int,
+        checkpoint: Checkpoint,
+        outputs: Sequence[Output],
+        *,
+        anew: bool,
+        pinned: set[Manifest],
+        was_pinned: set[Manifest],
+    ) -> None:
+        """Commits the outputs and `checkpoint` with a snapshot, and keeps one more to fall back on.
 
         With `anew`, replay from an earlier snapshot would not lead here, so the spare is a second copy.
+        Files are kept for as long as they are `pinned`.
         """
-        topic, stored = self.topics[SNAPSHOTS], self.checkpoint.snapshots
-        snapshots = stored
+        topic, snapshots = self.topics[SNAPSHOTS], self.checkpoint.snapshots
         for _ in range(2 if anew else 1):
-            chunks = await write_chunks(
-                self._transactions,
-                topic,
-                self.input.partition % topic.partitions,
-                self._key.decode(),
-                snapshots[0].chunks.first + snapshots[0].chunks.count if snapshots else 0,
-                lambda file: processor.write(file, {"offset": checkpoint.offset}),
-                self.in_thread,
-            )
-            cells = sum(dataset.cells for dataset in processor.datasets.values())
+            chunks = await self.write_file(lambda file: write_snapshot(file, contents))
             newest = Snapshot(
                 offset=checkpoint.offset, trail=checkpoint.trail, cells=cells, time=time.time(), chunks=chunks
             )
             snapshots = (newest, *snapshots)
-        outdated = (old.chunks for old in snapshots[2:] if old.chunks.partition < topic.partitions)
-        tombstones = [tombstone for chunks in outdated for tombstone in chunks.tombstones(topic.name)]
-        await self.commit(tombstones, replace(checkpoint, snapshots=snapshots[:2]))
+        outdated = (was_pinned | {old.chunks for old in snapshots[2:]}) - pinned
+        tombstones = [
+            tombstone
+            for chunks in outdated
+            if chunks.partition < topic.partitions
+            for tombstone in chunks.tombstones(topic.name)
+        ]
+        await self.commit([*outputs, *tombstones], replace(checkpoint, snapshots=snapshots[:2]))
         self._snapshots_id = topic.id
 
-    async def load(self, snapshot: Snapshot) -> Processor:
-        topic, chunks = self.topics[SNAPSHOTS], snapshot.chunks
+    async def load(self, snapshot: Snapshot, only: str | None = None) -> tuple[Processor, dict[str, Any]]:
+        return await self.read_file(snapshot.chunks, partial(Processor.read, isolates=True, only=only))
+
+    async def write_file(self, write: Callable[[BinaryIO], object]) -> Manifest:
+        """It counts as stored once a later snapshot is."""
+        topic = self.topics[SNAPSHOTS]
+        place = self.input.partition % topic.partitions
+        chunks = await write_chunks(
+            self._transactions, topic, place, self._key.decode(), self._next_chunk, write, self.in_thread
+        )
+        self._next_chunk = chunks.first + chunks.count
+        return chunks
+
+    async def read_file[T](self, chunks: Manifest, read: Callable[[BinaryIO], T]) -> T:
+        topic = self.topics[SNAPSHOTS]
         partition = TopicPartition(topic.name, chunks.partition)
         if (
             chunks.partition >= topic.partitions
@@ -193,8 +232,7 @@ class Journal:
             or not await self.reaches(partition, chunks.stop)
         ):
             raise SnapshotError(f"it is no longer in {topic.name}")
-        processor, _ = await read_chunks(self.reader, topic.name, chunks, Processor.read, self.in_thread)
-        return processor
+        return await read_chunks(self.reader, topic.name, chunks, read, self.in_thread)
 
 
 def _decode(record: ConsumerRecord | None, skip_damaged: bool) -> Checkpoint | None:

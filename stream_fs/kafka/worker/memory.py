@@ -1,8 +1,11 @@
 """Tells when taking more input could get the worker killed for memory."""
 
 import asyncio
+import ctypes
+import gc
+import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -49,6 +52,13 @@ class MemoryGuard:
     def has_room(self, cells: int) -> bool:
         return self.free() >= _RESERVE + (cells + self._promised) * BYTES_PER_CELL
 
+    def give_back(self) -> None:
+        """Python and glibc both hold on to freed memory, which would then still count as used."""
+        gc.collect()
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
+        self._measured = float("-inf")
+
     @contextmanager
     def promise(self, cells: int) -> Iterator[None]:
         """Keeps partitions that restore together from each counting on the same free memory."""
@@ -58,19 +68,22 @@ class MemoryGuard:
         finally:
             self._promised, self._measured = self._promised - cells, float("-inf")
 
-    async def shortage(self, partition: int, cells: int) -> AsyncIterator[None]:
+    async def shortage(self, partition: int, cells: Callable[[], int]) -> AsyncIterator[None]:
         """Ticks for as long as that many more cells would not fit."""
-        if self.has_room(cells):
+        if self.has_room(cells()):
+            return
+        self.give_back()
+        if self.has_room(cells()):
             return
         log.warning(
-            "paused for want of memory; add memory or workers",
+            "paused for want of memory; add memory or workers, or send a window, clear or drop",
             partition=partition,
             free_mib=int(self.free() / 2**20),
-            needed_mib=(_RESERVE + cells * BYTES_PER_CELL) // 2**20,
+            needed_mib=(_RESERVE + cells() * BYTES_PER_CELL) // 2**20,
         )
         self.paused.add(partition)
         try:
-            while not self.has_room(cells):
+            while not self.has_room(cells()):
                 yield
                 await asyncio.sleep(0.5)
             log.info("resumed, as memory is free again", partition=partition)

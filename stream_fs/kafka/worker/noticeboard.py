@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from stream_fs.engine.processor import Processor
+from stream_fs.kafka.worker.holdings import Holdings
 from stream_fs.messages.standing import Standing
 
 _EVERY_SECONDS = 1
@@ -11,8 +11,8 @@ _MOST_PER_SECOND = 1_000
 
 
 class Noticeboard:
-    def __init__(self, processor: Processor) -> None:
-        self._processor = processor
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings = holdings
         self._written: dict[str, Standing | None] = {}
         self._next = 0.0
         self.is_stale = True
@@ -23,10 +23,12 @@ class Noticeboard:
 
     def changes(self, dropped: Iterable[str] = ()) -> dict[str, Standing | None]:
         """For the next commit. A drop is told at once, since no later owner would know of that dataset."""
-        processor = self._processor
-        changes = {name: processor.standing(name) for name in dropped}
+        holdings = self._holdings
+        changes = {name: holdings.standing(name) for name in dropped}
         if self.is_due:
-            standings = ((name, processor.standing(name)) for name in {*processor.names, *self._written})
+            standings = (
+                (name, holdings.standing(name)) for name in {*holdings.processor.standings, *self._written}
+            )
             changes |= {name: now for name, now in standings if now != self._written.get(name)}
             self._next = time.monotonic() + max(_EVERY_SECONDS, len(changes) / _MOST_PER_SECOND)
             self.is_stale = False

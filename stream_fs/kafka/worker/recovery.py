@@ -1,58 +1,45 @@
 """Rebuilds a partition's processor as it was at the checkpoint, or says why that cannot be done."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 
 import structlog
-from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from stream_fs.engine.processor import Outcome, Processor
+from stream_fs.engine.processor import Processor
 from stream_fs.engine.stored import RULES_VERSION
 from stream_fs.errors import NewerStateError, SnapshotError
-from stream_fs.kafka.records import timestamp_of
 from stream_fs.kafka.topics import EVENTS, REDUCTS
 from stream_fs.kafka.transactions import Output
+from stream_fs.kafka.worker.holdings import Holdings
 from stream_fs.kafka.worker.journal import FORMAT, Journal, LossError, Snapshot, extend_trail
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.options import WorkerOptions
+from stream_fs.kafka.worker.outputs import Outputs
 from stream_fs.kafka.worker.schedule import Schedule
 from stream_fs.kafka.worker.status import Pulse
 from stream_fs.messages.codec import encode
-from stream_fs.messages.events import Configure, Report
+from stream_fs.messages.events import Report
 from stream_fs.messages.updates import Update
-
-
-def process(
-    processor: Processor, records: Sequence[ConsumerRecord], journal: Journal, schedule: Schedule
-) -> Outcome:
-    """Applies a fetch, and notes what replaying it would cost."""
-    started = time.thread_time()
-    messages = [(record.key, record.value) for record in records]
-    outcome = processor.process(
-        messages, journal.is_home, journal.checkpoint.needs_key, lambda at: timestamp_of(records[at])
-    )
-    size = sum([record.serialized_value_size for record in records])
-    schedule.note_input(min(time.time(), records[0].timestamp / 1000), time.thread_time() - started, size)
-    return outcome
-
-
-def largest_table(processor: Processor) -> int:
-    """In cells. A table that grows may be copied whole."""
-    return max((dataset.cells for dataset in processor.datasets.values()), default=0)
 
 
 class Recovery:
     def __init__(
-        self, journal: Journal, options: WorkerOptions, schedule: Schedule, memory: MemoryGuard, pulse: Pulse
+        self,
+        journal: Journal,
+        outputs: Outputs,
+        options: WorkerOptions,
+        schedule: Schedule,
+        memory: MemoryGuard,
+        pulse: Pulse,
     ) -> None:
         self._journal, self._options, self._schedule = journal, options, schedule
         self._memory, self._pulse = memory, pulse
+        self._hold = partial(Holdings, journal, outputs, schedule, pulse)
         self._log = structlog.get_logger().bind(partition=journal.input.partition)
         self._is_exact = True
 
-    async def run(self) -> Processor:
+    async def run(self) -> Holdings:
         journal, options = self._journal, self._options
 
         # 1. The journal is already fenced, so this checkpoint is the last word.
@@ -76,16 +63,22 @@ class Recovery:
             self._lose(f"{reducts.name} was deleted, and subscribers may have missed updates")
 
         # 2. Load the newest sound snapshot.
-        processor, snapshot = await self._load(checkpoint.snapshots)
+        holdings, snapshot = await self._load(checkpoint.snapshots)
+        processor = holdings.processor
+        holdings.note_failures(stop)
+        if not is_same_log:
+            holdings.overtakes.clear()
         start, trail = (snapshot.offset, snapshot.trail) if snapshot else (first, checkpoint.trail)
         if is_same_log and start < first and start < checkpoint.offset:
             self._lose(f"offsets {start:,} to {first - 1:,} expired before a sound snapshot held them")
 
         # 3. Replay in silence, under the snapshot's own defaults and limits. Strays were forwarded before.
         async for records in journal.reader.between(journal.input, max(start, first), stop):
-            await self._make_room(largest_table(processor))
-            outcome = await journal.in_thread(partial(process, processor, records, journal, self._schedule))
+            await self._make_room(processor.largest)
+            outcome = await journal.in_thread(partial(holdings.process, records, stop))
             trail = extend_trail(trail, (update for _, update in outcome.updates))
+        if holdings.must_save:
+            trail = checkpoint.trail  # It lacks the updates of a dataset that has failed on the way.
         if snapshot and start < stop:
             self._schedule.note_input(snapshot.time, 0, 0)
 
@@ -98,9 +91,9 @@ class Recovery:
                 rules_changed=processor.rules != RULES_VERSION,
                 replay_differed=trail != checkpoint.trail,
             )
-            await journal.in_thread(partial(_adopt, processor, await journal.published()))
+            await journal.in_thread(partial(_adopt, processor, await journal.living()))
             self._is_exact = False
-        if not self._is_exact and (gone := await journal.with_standings() - {*processor.names}):
+        if not self._is_exact and (gone := await journal.with_standings() - {*processor.standings}):
             await journal.commit(journal.standing_records(dict.fromkeys(gone)), checkpoint)
 
         # 5. This worker's defaults and limits apply from here on. Whatever a later replay could not
@@ -120,22 +113,27 @@ class Recovery:
             needs_key=checkpoint.homes > 1 or journal.input.partition > 0,
         )
         is_newest = snapshot is not None and snapshot == checkpoint.snapshots[0]
-        if is_reconfigured or not self._is_exact or not is_newest or current != checkpoint:
-            started = time.time()
-            await journal.save(processor, current, anew=True)
-            self._schedule.note_snapshot(started, time.time())
+        if (
+            is_reconfigured
+            or not self._is_exact
+            or not is_newest
+            or current != checkpoint
+            or holdings.must_save
+        ):
+            await holdings.save(current, anew=True)
         self._log.info(
             "restored", offset=stop, replayed=max(0, stop - start), datasets=len(processor.datasets)
         )
-        return processor
+        return holdings
 
-    async def _load(self, snapshots: Sequence[Snapshot]) -> tuple[Processor, Snapshot | None]:
+    async def _load(self, snapshots: Sequence[Snapshot]) -> tuple[Holdings, Snapshot | None]:
         causes = []
         for snapshot in snapshots:
             await self._make_room(snapshot.cells)
             try:
                 with self._memory.promise(snapshot.cells):
-                    return await self._journal.load(snapshot), snapshot
+                    processor, position = await self._journal.load(snapshot)
+                    return self._hold(processor, snapshot, position), snapshot
             except NewerStateError:
                 raise  # It is no loss, and going on from an older state would overwrite it.
             except SnapshotError as error:
@@ -143,18 +141,18 @@ class Recovery:
                 causes.append(str(error))
         if causes:
             self._lose(f"no snapshot can be used ({'; '.join(causes)})")
-        return Processor(self._options.defaults, self._options.limits), None
+        return self._hold(Processor(self._options.defaults, self._options.limits, isolates=True)), None
 
     async def _ask_for_reports(self, processor: Processor) -> None:
         """So that the new topic, like the old one, has each dataset's reduct."""
         journal = self._journal
         topic, home = journal.input
-        requests = [Output(topic, home, name.encode(), encode(Report())) for name in processor.datasets]
+        requests = [Output(topic, home, name.encode(), encode(Report())) for name in processor.standings]
         await journal.commit(requests, journal.checkpoint)
 
     async def _make_room(self, cells: int) -> None:
         self._pulse.beat()
-        async for _ in self._memory.shortage(self._journal.input.partition, cells):
+        async for _ in self._memory.shortage(self._journal.input.partition, lambda: cells):
             self._pulse.beat()
 
     def _lose(self, loss: str) -> None:
@@ -165,10 +163,6 @@ class Recovery:
         self._is_exact = False
 
 
-def _adopt(processor: Processor, published: dict[str, Update]) -> None:
-    living = {name: update for name, update in published.items() if update.reason != "dropped"}
-    # A dataset whose rows are all lost still keeps counting its versions.
-    processor.process([(name.encode(), encode(Configure({}))) for name in living.keys() - processor.datasets])
-    for name, dataset in processor.datasets.items():
-        update = living.get(name)
-        dataset.adopt(*(update.version, update.features) if update else (0, ()))
+def _adopt(processor: Processor, living: dict[str, Update]) -> None:
+    for name in living | processor.datasets:
+        processor.adopt(name, living.get(name))

@@ -45,6 +45,10 @@ class Schedule:
         self.oldest, self.work, self.bytes = None, 0, 0
         self.last_cost, self.last_time = now - started, now
 
+    def is_affordable(self, now: float) -> bool:
+        """Whether a snapshot would hold anything new, and the last one was not too recent."""
+        return self.oldest is not None and now - self.last_time >= _SPACING * self.last_cost
+
     def is_due(self, now: float) -> bool:
         if self.oldest is None:
             return False

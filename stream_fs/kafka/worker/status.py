@@ -5,8 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stream_fs.kafka.topics import Topic
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.schedule import Schedule
+from stream_fs.messages.standing import SetAside
 
 
 @dataclass
@@ -17,12 +19,23 @@ class Pulse:
         self.last = time.monotonic()
 
 
+class Worth(NamedTuple):
+    """The figures of a dataset that take measuring, and so are not always there."""
+
+    skill: float | None = None
+    importance: tuple[tuple[str, float], ...] = ()
+    skipped: int | None = None
+
+
 class DatasetStatus(NamedTuple):
     rows: int
     waiting: int
     late: int
     reduct_size: int
     changes: int
+    #: How many alerts of each kind.
+    raised: Counter[str]
+    worth: Worth
 
 
 @dataclass
@@ -35,12 +48,14 @@ class PartitionStatus:
     events: int = 0
     rejections: int = 0
     forwarded: int = 0
+    unpublished_alerts: int = 0
     offset: int | None = None
     end: int | None = None
     snapshot_time: float | None = None
     schedule: Schedule | None = None
     changes: Counter[str] = field(default_factory=Counter)
     datasets: dict[str, DatasetStatus] = field(default_factory=dict)
+    set_aside: dict[str, SetAside] = field(default_factory=dict)
 
 
 @dataclass
@@ -50,6 +65,8 @@ class WorkerStatus:
     connected: bool = False
     joined: bool = False
     stopping: bool = False
+    #: Those that it can use. Changed in place, as the partitions' tasks share it.
+    topics: dict[str, Topic] = field(default_factory=dict)
     partitions: dict[int, PartitionStatus] = field(default_factory=dict)
 
     def why_unhealthy(self, stall_timeout: float) -> str | None:
@@ -67,5 +84,7 @@ class WorkerStatus:
             return "waiting for Kafka"
         if not self.joined:
             return "joining the group"
+        if self.memory.paused:
+            return "paused for want of memory"
         restoring = [str(number) for number, partition in self.partitions.items() if not partition.restored]
         return f"restoring partitions {', '.join(restoring)}" if restoring else None

@@ -1,0 +1,48 @@
+"""Which events may pass those that wait behind a memory pause, since they would end it."""
+
+from msgspec import Struct
+
+from stream_fs.engine.dataset import Dataset
+from stream_fs.errors import EventError
+from stream_fs.kafka.worker.memory import BYTES_PER_CELL
+from stream_fs.messages.events import AnyEvent, Clear, Configure, Drop
+
+# Emptying a smaller table would not help, so its events keep their order.
+_LEAST_CELLS = 2**20 // BYTES_PER_CELL
+
+
+class Overtake(Struct, frozen=True, kw_only=True):
+    """An event that was applied before its turn."""
+
+    dataset: str
+    offset: int
+    #: The ops of the dataset's earlier events that still count. None if all do.
+    spares: tuple[str, ...] | None = None
+
+    def passes(self, offset: int, dataset: str, event: AnyEvent) -> bool:
+        """Whether this event is no longer to be applied."""
+        if dataset != self.dataset or offset > self.offset:
+            return False
+        op = event.__struct_config__.tag
+        return offset == self.offset or (self.spares is not None and op not in self.spares)
+
+
+def frees_memory(dataset: Dataset | None, event: AnyEvent) -> bool:
+    if dataset is None or dataset.cells < _LEAST_CELLS:
+        return False
+    if not isinstance(event, Configure):
+        return isinstance(event, Clear | Drop)
+    try:
+        old, new = dataset.settings, dataset.settings.changed(event.settings)
+    except EventError:
+        return False
+    if new.extents is None or old.extents is None or new.has_duration != old.has_duration:
+        return new.extents is not None
+    return any(now < before for now, before in zip(new.extents, old.extents, strict=True))
+
+
+def overtake_of(dataset: str, offset: int, event: AnyEvent, *, passes_settings: bool) -> Overtake | None:
+    """None if the event is to be applied again in its turn, as an earlier `configure` might undo it."""
+    if isinstance(event, Configure):
+        return None if passes_settings else Overtake(dataset=dataset, offset=offset)
+    return Overtake(dataset=dataset, offset=offset, spares=("configure",) if isinstance(event, Clear) else ())
