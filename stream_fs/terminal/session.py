@@ -41,7 +41,14 @@ class Session:
     With `report`, it ends by writing the page of all that it has shown, under the name `source`.
     """
 
-    def __init__(self, as_json: bool = False, report: Path | None = None, source: str | None = None, *, alerts: bool = False) -> None:
+    def __init__(
+        self,
+        as_json: bool = False,
+        report: Path | None = None,
+        source: str | None = None,
+        *,
+        alerts: bool = False,
+    ) -> None:
         self.printer = Printer(as_json)
         # A program that reads JSON may take every line for an update.
         self._shows_alerts = alerts or not as_json
@@ -103,6 +110,8 @@ class Session:
             self.printer.show(update)
 
     def alert(self, alert: Alert) -> None:
+        if self._history:
+            self._history.alert(alert)
         if self._shows_alerts:
             with self._clear_of_progress():
                 self.printer.show(alert)

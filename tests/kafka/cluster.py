@@ -145,6 +145,9 @@ class Cluster:
     def updates(self):
         return list(Client(self.connection).updates(follow=False))
 
+    def alerts(self):
+        return list(Client(self.connection).alerts(follow=False))
+
     def follow(self):
         """Subscribes now. Returns a function that waits for the newest updates, and gives all that came."""
         self._watches.append(watch := Watch(self.connection))

@@ -20,7 +20,8 @@ from stream_fs.engine import migrations, stored
 from stream_fs.engine.dataset import Dataset
 from stream_fs.engine.processor import Processor
 from stream_fs.kafka.transactions import Transactions
-from stream_fs.kafka.worker import aside, journal, recovery
+from stream_fs.kafka.worker import aside, journal, memory, recovery
+from stream_fs.kafka.worker.memory import MemoryGuard
 
 
 def _signal_around_commit(number, matches, *, before):
@@ -75,6 +76,14 @@ def die_before_publishing():
 
 def die_after_publishing():
     _signal_around_commit(signal.SIGKILL, _writes("reducts"), before=False)
+
+
+def die_before_alerting():
+    _signal_around_commit(signal.SIGKILL, _writes("alerts"), before=True)
+
+
+def die_after_alerting():
+    _signal_around_commit(signal.SIGKILL, _writes("alerts"), before=False)
 
 
 def freeze_before_publishing():
@@ -197,7 +206,12 @@ def die_while_catching_up():
 
 def die_while_setting_aside():
     bugs()
-    _signal_around_commit(signal.SIGKILL, _writes("alerts"), before=True)
+    die_before_alerting()
+
+
+def costly_cells():
+    """Free memory stays as it is, and has room for a table of 60,000 cells."""
+    MemoryGuard.free = lambda _: memory._RESERVE + 60_000 * memory.BYTES_PER_CELL
 
 
 def ballast():

@@ -47,6 +47,16 @@ def drifting_log(count, datasets=4, methods=("granularity", "predictive")):
     ]
 
 
+def outage_events(count=3_000, missing=range(1_200, 1_900)):
+    """The label follows `income`, which is null for a while."""
+    rng = random.Random(0)
+    yield {"op": "configure", "settings": {"window": 1_000}}
+    for number in range(count):
+        income, age = rng.random(), rng.random()
+        values = {"income": None if number in missing else income, "age": age}
+        yield {"op": "add", "id": number, "values": values, "label": income + rng.gauss(0, 0.1) > 0.5}
+
+
 def log_of(name, events):
     return [(name.encode(), encode(event, "msgpack")) for event in events]
 

@@ -121,6 +121,7 @@ def test_worker_pauses_for_memory_and_goes_on_when_it_is_free(cluster, tmp_path)
     wait_until(lambda: sum(worker.metric("lag").values()) == 1_000)
     assert worker.metric("memory_paused") == {None: 1}
     assert worker.get("/healthz")[0] == 200
+    assert worker.get("/readyz") == (503, "paused for want of memory\n")
     assert by_dataset(cluster.updates()) == by_dataset(uninterrupted(LOG[:1_000]))
     ballast.unlink()
     cluster.assert_same_as_run()

@@ -39,8 +39,7 @@ def set_aside(cluster):
 
 
 def notices(cluster):
-    alerts = Client(cluster.connection).alerts(follow=False)
-    return [(alert.dataset, alert.state) for alert in alerts if alert.kind == "set-aside"]
+    return [(alert.dataset, alert.state) for alert in cluster.alerts() if alert.kind == "set-aside"]
 
 
 def resume(cluster):

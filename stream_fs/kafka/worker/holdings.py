@@ -183,9 +183,8 @@ class Holdings:
         self._changed.add(name)
 
     def _tell(self, name: str, state: Literal["raised", "cleared"], text: str) -> None:
-        sequence = self.processor.standings.get(name, Standing(dataset=name)).sequence
         self._alerts.append(
-            Alert(dataset=name, sequence=sequence, kind="set-aside", features=(), state=state, text=text)
+            Alert(dataset=name, sequence=0, kind="set-aside", features=(), state=state, text=text)
         )
         self._changed.add(name)
 
@@ -216,11 +215,15 @@ class Holdings:
         note = _Position(offset=checkpoint.offset, aside=self.aside, overtakes=self.overtakes)
         contents.position = msgspec.to_builtins(note)
         standings = journal.standing_records({name: self.standing(name) for name in self._changed})
+        alerts = [
+            replace(alert, sequence=now.sequence) if (now := self.standing(alert.dataset)) else alert
+            for alert in self._alerts
+        ]
         await journal.save(
             contents,
             processor.cells,
             replace(checkpoint, caught_up={}),
-            [*outputs, *self._outputs.of_alerts(self._alerts), *standings],
+            [*outputs, *self._outputs.of_alerts(alerts), *standings],
             anew=anew or self.must_save,
             pinned=self._files(),
             was_pinned=self._pinned,

@@ -23,10 +23,11 @@ from stream_fs.engine.stored import Contents
 from stream_fs.errors import NewerStateError, SnapshotError, UnreachableError
 from stream_fs.kafka.chunks import InThread, Manifest, read_chunks, write_chunks
 from stream_fs.kafka.reader import Reader
-from stream_fs.kafka.records import place_of, update_in
-from stream_fs.kafka.standings import dataset_of, standing_key
+from stream_fs.kafka.records import alert_in, place_of, update_in
+from stream_fs.kafka.standings import dataset_of, standing_in, standing_key
 from stream_fs.kafka.topics import ALERTS, CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output, Transactions
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
 
@@ -146,11 +147,26 @@ class Journal:
         newest = await self.published() | {update.dataset: update for update in since}
         return {name: update for name, update in newest.items() if update.reason != "dropped"}
 
-    async def with_standings(self) -> set[str]:
-        """The datasets of this partition that have a standing. This reads all of its checkpoints."""
+    async def alerts(self, dataset: str) -> list[Alert]:
+        """Those that have been published, oldest first."""
+        if (topic := self.topics.get(ALERTS)) is None:
+            return []
+        partition, alerts = (
+            TopicPartition(topic.name, self.checkpoint.reducts_partition % topic.partitions),
+            [],
+        )
+        async for records in self.reader.between(partition, *await self.reader.bounds(partition)):
+            alerts += [alert_in(record) for record in records if record.key == dataset.encode()]
+        return alerts
+
+    async def standings(self) -> dict[str, Standing]:
+        """As published for this partition's datasets. This reads all of its checkpoints."""
         place = TopicPartition(self.topics[CHECKPOINTS].name, self._place)
-        names = map(dataset_of, await self.reader.latest(place, await self._transactions.end_of(place)))
-        return {name for name in names if name and self.is_home(name)}
+        last: dict[str, Standing | None] = {}
+        first, _ = await self.reader.bounds(place)
+        async for records in self.reader.between(place, first, await self._transactions.end_of(place)):
+            last |= dict(filter(None, map(standing_in, records)))
+        return {name: standing for name, standing in last.items() if standing and self.is_home(name)}
 
     def standing_records(self, standings: Mapping[str, Standing | None]) -> list[Output]:
         topic = self.topics[CHECKPOINTS].name

@@ -25,7 +25,7 @@ from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.outputs import Outputs
 from stream_fs.kafka.worker.overtaking import frees_memory, overtake_of
 from stream_fs.kafka.worker.recovery import Recovery
-from stream_fs.kafka.worker.resumption import CannotResume, catch_up, last_update
+from stream_fs.kafka.worker.resumption import CannotResume, catch_up, last_alerts, last_update
 from stream_fs.kafka.worker.schedule import Schedule
 from stream_fs.kafka.worker.status import WorkerStatus
 from stream_fs.kafka.worker.survey import Survey
@@ -133,6 +133,8 @@ class _Loop:
                 name, standing = dropped.popitem()
                 update = await self._journal.in_thread(partial(last_update, standing, living.get(name)))
                 outcome.updates.append((0, update))
+                alerts = await self._journal.alerts(name) + [a for a in outcome.alerts if a.dataset == name]
+                outcome.alerts += last_alerts(update, alerts)
 
     async def _resume(self, name: str) -> None:
         holdings, aside = self._holdings, self._holdings.aside[name]

@@ -77,8 +77,10 @@ class Recovery:
             await self._make_room(processor.largest)
             outcome = await journal.in_thread(partial(holdings.process, records, stop))
             trail = extend_trail(trail, (update for _, update in outcome.updates))
-        if holdings.must_save:
-            trail = checkpoint.trail  # It lacks the updates of a dataset that has failed on the way.
+        if holdings.must_save:  # A dataset has failed on the way, so it falls short of what was published.
+            trail, published = checkpoint.trail, await journal.standings()
+            for name in holdings.aside.keys() & published:
+                processor.standings[name] = replace(published[name], set_aside=None)
         if snapshot and start < stop:
             self._schedule.note_input(snapshot.time, 0, 0)
 
@@ -93,7 +95,7 @@ class Recovery:
             )
             await journal.in_thread(partial(_adopt, processor, await journal.living()))
             self._is_exact = False
-        if not self._is_exact and (gone := await journal.with_standings() - {*processor.standings}):
+        if not self._is_exact and (gone := (await journal.standings()).keys() - processor.standings):
             await journal.commit(journal.standing_records(dict.fromkeys(gone)), checkpoint)
 
         # 5. This worker's defaults and limits apply from here on. Whatever a later replay could not

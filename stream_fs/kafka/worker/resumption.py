@@ -12,6 +12,7 @@ from stream_fs.kafka.worker.aside import Kept, read_part
 from stream_fs.kafka.worker.holdings import Holdings
 from stream_fs.kafka.worker.journal import Journal
 from stream_fs.kafka.worker.memory import MemoryGuard
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.codec import encode
 from stream_fs.messages.events import Drop
 from stream_fs.messages.standing import Standing
@@ -97,3 +98,13 @@ def last_update(standing: Standing, published: Update | None) -> Update:
     stand_in.adopt(name, published)
     [(_, update)] = stand_in.process([(name.encode(), encode(Drop()))]).updates
     return replace(update, sequence=standing.sequence + 1)
+
+
+def last_alerts(drop: Update, earlier: list[Alert]) -> list[Alert]:
+    """Clears what the dataset itself had raised, as its `drop` would have."""
+    newest = {(alert.kind, alert.features): alert for alert in earlier if alert.kind != "set-aside"}
+    return [
+        replace(alert, sequence=drop.sequence, state="cleared", text=drop.why)
+        for alert in newest.values()
+        if alert.state == "raised"
+    ]
