@@ -108,8 +108,8 @@ def _width(moves: np.ndarray, counts: np.ndarray, span: int, chance: np.ndarray)
     freedoms = np.maximum(
         np.minimum(counts / span, counts * (1 - likeness) / (1 + likeness)), FEWEST_FREEDOMS
     )
-    variance = np.maximum(squares / np.maximum(counts - span, 1), chance)
-    return np.sqrt(variance * freedoms * np.expm1(2 * EVIDENCE / freedoms))
+    variance = squares / np.maximum(counts - span, 1)
+    return np.sqrt(np.maximum(variance * freedoms * np.expm1(2 * EVIDENCE / freedoms), 2 * EVIDENCE * chance))
 
 
 def _steadied(values: np.ndarray, are_shares: np.ndarray) -> np.ndarray:

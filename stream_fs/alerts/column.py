@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stream_fs.alerts import summaries
 from stream_fs.alerts.board import Board
@@ -142,8 +143,11 @@ class Column(Struct):
         """Clears the alarm if the column is back, or if shifted values have lasted for a whole window."""
         newest, statistic = self.chart.entries[-LASTING:], alarm.departure.statistic
         if alarm.age >= LASTING and all(map(alarm.departure.has_returned, newest[:, statistic].tolist())):
-            self.chart, self.alarm = alarm.past, None
-            self.chart.add(newest, self._gauge)
+            resumed = replace(alarm.past)
+            resumed.add(newest, self._gauge)
+            if alarm.kind != "column-missing" and resumed.departures(self._gauge):
+                return
+            self.chart, self.alarm = resumed, None
             text = summaries.described(
                 self._subject, statistic, self.chart.usual, newest[-1], blocks[-1], self.categories
             )

@@ -1,6 +1,12 @@
 """Turns the leaks that the method finds into alerts."""
 
+import numpy as np
+
 from stream_fs.alerts.board import Board
+from stream_fs.alerts.rows import USUAL_HORIZON, arrivals, cells_of
+from stream_fs.alerts.rule import Rule
+from stream_fs.alerts.summaries import are_missing
+from stream_fs.alerts.wording import missed
 from stream_fs.table.table import Table
 from stream_fs.text import quoted
 
@@ -23,4 +29,17 @@ def announce(table: Table, leaks: tuple[str, ...], board: Board) -> None:
 
 
 def _figures(table: Table, name: str) -> str:
-    return ""
+    """A rule learns from every other one of the newest rows, and is tried on those between."""
+    slots = arrivals(table, labelled=True)
+    slots = slots[-min(len(slots) // 2, USUAL_HORIZON) :]
+    cells, labels = cells_of(table, slots, (name,)), table.labels(slots)
+    if labels[::2].min() == labels[::2].max():
+        return ""
+    rule = Rule.fitted((name,), cells[::2], labels[::2], table.numeric_labels)
+    miss, rows = rule.score(cells[1::2], labels[1::2]).miss, len(labels)
+    if table.numeric_labels:
+        labels = labels[~are_missing(labels, numeric=True)]
+        blind = np.abs(labels - np.median(labels)).mean() if len(labels) else 0.0
+    else:
+        blind = 1 - np.unique(labels, return_counts=True)[1].max() / rows
+    return f": alone, it is {missed(miss, blind, rows, numeric=table.numeric_labels)} for a blind guess"

@@ -92,4 +92,4 @@ def _category(place: int, cells: np.ndarray, categories: np.ndarray) -> str:
     numbers = cells[(marks_of(cells) == categories[place]) & ~are_missing(cells, numeric=True)]
     if len(numbers) >= FEWEST_CELLS:
         return f"the value {numbers[0]:.15g}"
-    return f"its usual value no. {place + 1}, by frequency," if place else "its usual value"
+    return "one of its common values" if place else "its commonest value"

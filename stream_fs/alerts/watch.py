@@ -14,9 +14,11 @@ from stream_fs.alerts import leaks
 from stream_fs.alerts.board import Board
 from stream_fs.alerts.columns import Columns
 from stream_fs.alerts.lateness import Lateness
+from stream_fs.alerts.relation import Relation, Scene, glance_rows
 from stream_fs.alerts.rows import BLOCKS, horizon
 from stream_fs.messages.alerts import Alert
-from stream_fs.methods.protocol import Method
+from stream_fs.messages.updates import Update
+from stream_fs.methods.protocol import Method, Reduct
 from stream_fs.table.table import Table
 
 #: Rises when `State` changes. A state of another version keeps only its alerts, and clears them.
@@ -28,6 +30,11 @@ class State(Struct):
 
     lateness: Lateness
     columns: Columns = field(default_factory=Columns)
+    relation: Relation = field(default_factory=Relation)
+    #: Each feature's share in the last update.
+    importance: dict[str, float] = {}
+    #: As of the last block.
+    horizon: int = 0
     block_at: int = 0
     look_at: int = 0
     #: When to ask the method for its leaks, if there is cause to.
@@ -51,17 +58,34 @@ class Watch:
         table, state, board, moment = self._table, self._state, self.board, self.moment
         if moment < state.look_at:
             return
+        scene = Scene(
+            table, board, state.columns, state.horizon, lambda slots: method.trial(self._reduct(held), slots)
+        )
+        if state.relation.is_glancing:
+            state.relation.glance(scene, held)
         if moment >= state.block_at:
-            size = horizon(table) // BLOCKS
+            state.horizon = horizon(table)
+            size = state.horizon // BLOCKS
             state.block_at = moment + size
             state.columns.look(table, held, size, board)
             state.lateness.look(table, size, board)
+            if method.predicts:
+                ranked = tuple(sorted(held, key=lambda name: -state.importance.get(name, 0)))
+                state.relation.keep_up(scene._replace(horizon=state.horizon), ranked)
             if state.leaks_at is not None and moment >= state.leaks_at:
-                found = method.leaks(tuple(sorted(table.edits.positions[name] for name in held)))
-                self.note_leaks(tuple(table.names[column] for column in found))
-        table.counters["look_at"] = state.look_at = state.block_at
+                self._note_leaks(tuple(table.names[column] for column in method.leaks(self._reduct(held))))
+        state.look_at = moment + glance_rows(state.horizon) if state.relation.is_glancing else state.block_at
+        table.counters["look_at"] = state.look_at
 
-    def note_leaks(self, names: tuple[str, ...]) -> None:
+    def note(self, update: Update) -> None:
+        """An update of a method that predicts, on the table as it stands."""
+        self._state.importance = {name: round(share, 4) for name, share in update.importance.items()}
+        self._note_leaks(update.leaks)
+
+    def _reduct(self, names: tuple[str, ...]) -> Reduct:
+        return tuple(sorted(self._table.edits.positions[name] for name in names))
+
+    def _note_leaks(self, names: tuple[str, ...]) -> None:
         """Those that the method finds in the table as it stands."""
         is_sure = self._table.labelled >= leaks.FEWEST_ROWS
         if is_sure:
@@ -85,6 +109,8 @@ class Watch:
         if (before.extents, before.time) != (after.extents, after.time):
             board.clear("labels-late", (), "the window or the wait has been changed")
             state.lateness = Lateness.of(table)
+        if before.label_type != after.label_type or before.method != after.method:
+            state.relation.forget(table, "the method or the label's type has been changed", board, since=0)
         if not method.predicts:
             board.clear_all(board.find("leak"), "the method has been changed")
 

@@ -28,3 +28,10 @@ def percent(share: float) -> str:
 def figure(number: float) -> str:
     """To three digits, or whole."""
     return f"{number:,.0f}" if 100 <= abs(number) < 1e15 else f"{number:z.3g}"
+
+
+def missed(miss: float, other: float, rows: int, *, numeric: bool) -> str:
+    """Two mean errors of a numeric label, or two shares of wrong guesses."""
+    if numeric:
+        return f"off by {figure(miss)} on average in the newest {rows:,} rows, against {figure(other)}"
+    return f"wrong in {percent(miss)} of the newest {rows:,} rows, against {percent(other)}"

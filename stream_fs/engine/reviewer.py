@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from stream_fs.alerts.watch import Watch
+from stream_fs.engine.why import why
 from stream_fs.messages.alerts import Alert
 from stream_fs.messages.moments import in_iso
 from stream_fs.messages.updates import Ranked, Reason, Step, Update
@@ -124,9 +126,10 @@ class Reviewer:
 
     def _update(self, reason: Reason, tally: Tally) -> Update:
         explanation = self.method.explain(self._reduct, thorough=reason == "report")
+        update = self._publish(reason, tally, explanation, **self._remarks(tally, explanation))
         if self.method.predicts:
-            self._watch.note_leaks(self._names(explanation.leaks))
-        return self._publish(reason, tally, explanation, **self._remarks(tally, explanation))
+            self._watch.note(update)
+        return update
 
     def _remarks(self, tally: Tally, explanation: Explanation) -> dict[str, Any]:
         table, notes = self.table, self.table.notes + explanation.notes
@@ -143,7 +146,8 @@ class Reviewer:
     def _publish(self, reason: Reason, tally: Tally, explanation: Explanation, **remarks: Any) -> Update:
         before, self.features = self.features, self._names(self._reduct)
         self.version += 1
-        return self._worded(reason, tally, explanation, before, **remarks)
+        update = self._worded(reason, tally, explanation, before, **remarks)
+        return update if reason == "dropped" else structs.replace(update, why=why(update, self.raised))
 
     def _worded(
         self,

@@ -7,6 +7,7 @@ from pathlib import Path
 from shutil import copytree
 
 import pytest
+from msgspec.structs import replace
 
 from stream_fs import Dataset
 from stream_fs.engine.processor import Processor
@@ -36,6 +37,12 @@ def stored_again(processor):
     return Processor.read(io.BytesIO(file.getvalue()))[0]
 
 
+def assert_as_released(updates, released):
+    """All but the words around the cause in `why`, which now names the features and gives figures."""
+    assert [replace(update, why="") for update in updates] == [replace(old, why="") for old in released]
+    assert all(old.why in update.why for update, old in zip(updates, released, strict=True))
+
+
 def tallies(update):
     return update.sequence, update.rows, update.labelled, update.skipped, update.ignored
 
@@ -45,7 +52,7 @@ def test_a_log_gives_the_updates_that_it_gave(method):
     expected = by_dataset(released_updates("updates.jsonl.gz"))
     for name, events in logs.logs().items():
         if name.startswith(method):
-            assert uninterrupted(as_run_applies(name, events)) == expected[name]
+            assert_as_released(uninterrupted(as_run_applies(name, events)), expected[name])
 
 
 @pytest.mark.parametrize("method", PUBLISHED)
@@ -57,9 +64,8 @@ def test_a_stored_dataset_goes_on_as_it_would_have(method, then):
     processor = then(Processor.load(RELEASE / "events-state/snapshot")[0])
     for name, events in logs.logs().items():
         if name.startswith(method):
-            assert (
-                uninterrupted(as_run_applies(name, events[logs.STORED_AFTER :]), processor) == expected[name]
-            )
+            updates = uninterrupted(as_run_applies(name, events[logs.STORED_AFTER :]), processor)
+            assert_as_released(updates, expected[name])
 
 
 @pytest.mark.parametrize("name", [name for name in logs.logs() if name.startswith("predictive")])

@@ -1,0 +1,1 @@
+"""How soon alerts come, and how seldom falsely, beside River's ADWIN."""
