@@ -29,7 +29,8 @@ class ReductSelector(Transformer):
             raise SettingsError('if_empty must be "all" or "none"')
         self.method, self.window, self.if_empty, self.settings = method, window, if_empty, settings
         self.dataset = Dataset(method=method, window=window, **settings)
-        self._names: set[str] = set()
+        #: Those of the last row, which are columns already.
+        self._keys: set[str] = set()
 
     @property
     def _supervised(self) -> bool:
@@ -37,12 +38,12 @@ class ReductSelector(Transformer):
 
     def learn_one(self, x: dict[Hashable, Any], y: Any) -> None:
         values: dict[Any, Any] = x
-        if not x.keys() <= self._names:
+        if x.keys() != self._keys:
             # Ties go to the earlier column, and in River the order of keys must not matter.
             values = {str(key): x[key] for key in sorted(x, key=str)}
         self.dataset.add(self.dataset.sequence, values, y)
         if values is not x:
-            self._names.update(values)
+            self._keys = set(values)
 
     def transform_one(self, x: dict[Hashable, Any]) -> dict[Hashable, Any]:
         return {key: x[key] for key in self._passing(x)}

@@ -103,6 +103,7 @@ class Dataset:
     def report(self) -> Update:
         """Reviews now, and gives the current state, changed or not."""
         self._table.counters["sequence"] += 1
+        self._driver.lay_out()
         update = self._reviewer.review(thorough=True, report=True)
         assert update is not None
         return update
@@ -157,10 +158,11 @@ class Dataset:
         if features is None:
             return method.measure(tuple(table.usable.nonzero()[0].tolist()))
         names = [features] if isinstance(features, str) else list(features)
+        positions = table.edits.positions
         for name in names:
-            if name not in table.edits.positions:
+            if name not in positions and name not in self.types:
                 raise EventError(f"dataset {self.name!r} has no column {quoted(name)}")
-        return method.measure(tuple(sorted({table.edits.positions[name] for name in names})))
+        return method.measure(tuple(sorted({positions[name] for name in names if name in positions})))
 
     @property
     def reduct(self) -> tuple[str, ...]:
@@ -194,7 +196,7 @@ class Dataset:
 
     @property
     def cells(self) -> int:
-        return (self.rows + self.waiting) * len(self._table.names)
+        return self._table.size
 
     @property
     def settings(self) -> Settings:
@@ -228,10 +230,11 @@ class Dataset:
             first = position
             if time_at and self.settings.time == RECORD_TIME and timed <= first:
                 timed = _put_times(events, first, time_at)
-            position = self._buffer_run(events, first)
+            stop = min(first + self._table.run_length(), len(events))
+            position = self._buffer_run(events, first, stop)
             if not self._driver.drain(results, first, lambda at: events[at].id, stop_at_error):  # type: ignore[union-attr]
                 break
-            if position < len(events) and position - first < self._table.edits.run_length:
+            if position < stop:
                 try:
                     if not time_at and isinstance(event := events[position], ops.Configure):
                         refuse_record_time(event.settings)
@@ -246,25 +249,27 @@ class Dataset:
 
     def take_block(self, block: Block, *, stop_at_error: bool = False) -> Results:
         results: Results = []
-        start = 0
-        # New columns come with the first row that is accepted, as they would in events.
-        while start < len(block.ids) and not block.columns.keys() <= self._table.edits.positions.keys():
+        start: int | None = 0
+        while start is not None and start < len(block.ids):
+            if block.columns.keys() <= self._table.edits.positions.keys():
+                start = self._driver.add_rows(block, start, results, stop_at_error)
+                continue
+            # New columns come as they would in events.
             try:
                 if update := self.add(*block.row(start)):
                     results.append((start, update))
             except EventError as error:
                 results.append((start, error))
                 if stop_at_error:
-                    return results
+                    break
             start += 1
-        self._driver.add_rows(block, start, results, stop_at_error)
         return results
 
-    def _buffer_run(self, events: Sequence[Any], first: int) -> int:
-        """Buffers plain row events from `first` on. Returns the position of the first one left."""
+    def _buffer_run(self, events: Sequence[Any], first: int, stop: int) -> int:
+        """Buffers plain row events from `first` up to `stop`. Returns the position of the first one left."""
         buffer = self._table.edits
         with suppress(EventError, UnknownColumn):
-            buffer.put(events[first : first + buffer.run_length])
+            buffer.put(events[first:stop])
         return first + buffer.count
 
     def _take_alone(self, event: Event) -> Update | None:

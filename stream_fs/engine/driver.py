@@ -8,22 +8,20 @@ import numpy as np
 from stream_fs.engine.reviewer import Reviewer
 from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block
-from stream_fs.messages.events import Delete, RowEvent
-from stream_fs.messages.names import check_name
+from stream_fs.messages.events import RowEvent
 from stream_fs.messages.updates import Update
 from stream_fs.table import editing, edits
-from stream_fs.table.classes import UNLABELLED
-from stream_fs.table.editing import DONE, DUE, LOG_FULL, LOOK, NEW_LABEL, NO_SLOT, TOO_MANY_ROWS, UNKNOWN_ID
-from stream_fs.table.edits import Edits, new_names
+from stream_fs.table.editing import DONE, DUE, LOG_FULL, LOOK, NEW_LABEL, NO_SLOT, UNKNOWN_ID
 from stream_fs.table.rows import FREE
 from stream_fs.table.table import Table
+from stream_fs.table.widening import buffer_for_block, buffer_for_events
 from stream_fs.table.window import NO_WINDOW
 from stream_fs.text import quoted
 
 #: What came of events, by position, in order. An event that changed no reduct has no entry.
 Results = list[tuple[int, Update | EventError]]
-#: By what factor new columns may take a table past its limit of cells, until rows have given way.
-_MOST_OVERSHOOT = 2
+#: A batch is buffered this many cells at a time.
+_BATCH_CELLS = 2**22
 
 
 class Driver:
@@ -48,6 +46,8 @@ class Driver:
                     followed = method.follow(table.changes, followed)
             if halt == DONE:
                 break
+            if halt == DUE and table.counters["sequence"] >= table.counters["lay_out_at"]:
+                self.lay_out()
             if halt == DUE and (update := self._reviewer.review()):
                 results.append((first + record - 1, update))
             if halt in (DUE, LOOK):
@@ -58,9 +58,19 @@ class Driver:
             except EventError as error:
                 results.append((first + record, EventError(f"row {quoted(id_at(first + record))}: {error}")))
                 if stop_at_error:
-                    return False
+                    break
                 record += 1
-        return True
+        if table.edits.sparse:
+            table.take_sparse_cells()
+        return record == stop
+
+    def lay_out(self) -> None:
+        """A review must follow."""
+        reviewer = self._reviewer
+        self._table.take_sparse_cells()
+        if (places := self._table.lay_out(reviewer.features)) is not None:
+            reviewer.method.renumber(places)
+            reviewer.adopt(reviewer.version, reviewer.features)
 
     def _clear_the_way(self, halt: int, record: int) -> None:
         table = self._table
@@ -81,25 +91,34 @@ class Driver:
 
     def apply_together(self, batch: Sequence[RowEvent]) -> Update | None:
         """Applies the events as one: all of them, or none."""
-        table = self._table
-        rows = (event.values for event in batch if not isinstance(event, Delete))
-        buffer = self._widened(new_names(rows, table.edits.positions))
-        if len(batch) * len(buffer.names) > table.limits.cells:
-            raise self._refusal(TOO_MANY_ROWS)
+        table, buffer = self._table, buffer_for_events(self._table, batch)
+        step = max(len(buffer.cells), _BATCH_CELLS // (edits.CELLS + len(buffer.names)))
+        runs = [batch[first : first + step] for first in range(0, max(1, len(batch)), step)]
         try:
             if buffer is table.edits:
-                table.reset_buffer(len(batch))
+                table.reset_buffer(len(runs[0]))
             else:
-                buffer.resize(max(len(batch), buffer.run_length))
-            buffer.put(batch)
-            self._check(buffer, batch)
+                buffer.resize(max(len(runs[0]), buffer.run_length(table.capacity)))
+            heads = []
+            for run in runs:
+                buffer.empty()
+                buffer.put(run)
+                heads.append(buffer.words[: len(run), : edits.CELLS].copy())
+            self._check(np.concatenate(heads), len(buffer.names), batch)
             if buffer is not table.edits:
                 table.use_edits(buffer)
-            if not batch:
-                buffer.put_nothing()
-            buffer.words[: buffer.count - 1, edits.ACTION] += edits.CONTINUED
-            buffer.words[buffer.count - 1, edits.ACTION] += edits.REVIEWED * (len(batch) > 1)
-            return self._drain_sound()
+            for run in runs:
+                if len(runs) > 1:
+                    buffer.empty()
+                    buffer.put(run)
+                if not run:
+                    buffer.put_nothing()
+                buffer.words[: buffer.count, edits.ACTION] += edits.CONTINUED
+                if run is runs[-1]:
+                    ending = edits.REVIEWED * (len(batch) > 1) - edits.CONTINUED
+                    buffer.words[buffer.count - 1, edits.ACTION] += ending
+                update = self._drain_sound()
+            return update
         finally:
             table.reset_buffer()
 
@@ -108,65 +127,53 @@ class Driver:
         self.drain(results, 0, int, stop_at_error=True)
         return only_update(results)
 
-    def _check(self, buffer: Edits, batch: Sequence[RowEvent]) -> None:
+    def _check(self, words: np.ndarray, width: int, batch: Sequence[RowEvent]) -> None:
         """Puts each edit to the kernel's rule, before anything has changed."""
-        table, words = self._table, buffer.words[: len(batch)]
-        windowed, rows = table.settings.window is not None, table.rows
-        most_rows = table.most_rows(len(buffer.names))
-        # Rows give way to new columns at the limit, but only after the table has been widened.
-        if buffer is not table.edits and rows + table.parked > _MOST_OVERSHOOT * most_rows:
-            raise self._refusal(TOO_MANY_ROWS)
-        window = table.settings.window
-        if isinstance(window, str) or (window and 2 * window <= most_rows):
-            most_rows = NO_WINDOW
-        if rows + len(batch) > most_rows or (not windowed and (words[:, edits.ACTION] == edits.MODIFY).any()):
-            # For each row, whether it is held, and whether it may be in the window, as a parked one is not.
-            present: dict[tuple[int, int], tuple[bool, bool]] = {}
+        table = self._table
+        rows, most_rows = table.rows, table.most_rows(width)
+        may_fail = rows + len(batch) > most_rows or (words[:, edits.ACTION] == edits.MODIFY).any()
+        if table.settings.window is None and may_fail:
+            is_held: dict[tuple[int, ...], bool] = {}
             keys = map(tuple, words[:, edits.KEY_HIGH : edits.LABEL].tolist())
             actions, codes = words[:, edits.ACTION].tolist(), table.label_codes_of(words).tolist()
             for event, action, key, code in zip(batch, actions, keys, codes, strict=True):
-                before, was_counted = present.get(key, (code != FREE, code >= UNLABELLED))
-                after = before if action == edits.MODIFY else action != edits.DELETE
-                present[key] = after, after
-                rows += after - was_counted
-                if (halt := editing.refusal.py_func(action, before, windowed, rows, most_rows)) != DONE:
+                before = is_held.get(key, code != FREE)
+                is_held[key] = before if action == edits.MODIFY else action != edits.DELETE
+                rows += is_held[key] - before
+                if (halt := editing.refusal.py_func(action, before, False, rows, most_rows)) != DONE:
                     error = self._refusal(halt)
                     raise EventError(f"row {quoted(event.id)}: {error}") if halt == UNKNOWN_ID else error
-        table.admit_labels(buffer.cells[: len(batch), edits.LABEL])
+        table.admit_labels(words[:, edits.LABEL].view(np.float64))
 
-    def _widened(self, names: list[Any]) -> Edits:
-        """A buffer that has these columns too. The table is not told yet."""
-        table = self._table
-        if not names:
-            return table.edits
-        for name in names:
-            check_name("column", name)
-        if len(table.names) + len(names) > table.limits.columns:
-            raise EventError(f"there would be more than {table.limits.columns:,} columns")
-        return Edits([*table.names, *map(str, names)], table.settings, set(table.edits.spellings))
+    def add_rows(self, block: Block, start: int, results: Results, stop_at_error: bool) -> int | None:
+        """Adds the rows from `start` on, each as an event. The table must have the block's columns.
 
-    def add_rows(self, block: Block, start: int, results: Results, stop_at_error: bool) -> None:
-        """Adds the rows from `start` on, each as an event. The table must have the block's columns."""
-        buffer = self._table.edits
+        If a layout changes the table's, it stops there and returns the next row.
+        """
+        table, buffer = self._table, self._table.edits
         cells = buffer.read_block(block)
         for stop, error in [*cells.errors.items(), (len(block.ids), None)]:
             if stop < start:
                 continue
-            for first in buffer.put_runs(edits.ADD, cells, start, stop):
+            for first in buffer.put_runs(edits.ADD, cells, start, stop, table.run_length):
+                following = first + buffer.count
                 if not self.drain(results, first, block.ids.__getitem__, stop_at_error):
-                    return
+                    return None
+                if table.edits is not buffer:
+                    return following
             if error:
                 results.append((stop, error))
                 if stop_at_error:
-                    return
+                    return None
             start = stop + 1
+        return None
 
     def load_rows(self, blocks: Iterable[Block]) -> None:
         """Adds rows with no review between them. An error leaves the rows before it in the table."""
         table = self._table
         table.request_calibration()
         for block in blocks:
-            buffer = self._widened([name for name in block.columns if name not in table.edits.positions])
+            buffer = buffer_for_block(table, block)
             cells = buffer.read_block(block)
             for error in cells.errors.values():
                 raise error
@@ -175,7 +182,9 @@ class Driver:
             table.use_edits(buffer)
             if not isinstance(window := table.settings.window, str):
                 table.make_room(min(len(block.ids), window or NO_WINDOW))
-            for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids)):
+            table.reset_buffer()
+            run_length = buffer.cells.__len__
+            for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids), run_length):
                 self._drain_sound()
 
 

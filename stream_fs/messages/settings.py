@@ -181,6 +181,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The role of each column that has one."""
         return {name: role for role in ROLES if (name := getattr(self, role)) is not None}
 
+    @property
+    def pinned(self) -> set[str]:
+        """The columns that are needed however few rows name them."""
+        return {*self.roles, *(self.keep or ())}
+
     def column_type(self, name: str) -> str | None:
         """A column's role, or else its declared type, if it has either."""
         if role := self.roles.get(name):

@@ -64,6 +64,10 @@ class Method(ABC):
     def recalibrate(self) -> None:
         """The table's scales, classes or usable columns have changed. A review may follow."""
 
+    @abstractmethod
+    def renumber(self, places: np.ndarray) -> None:
+        """The columns have moved to these positions, or left if negative. `recalibrate` comes next."""
+
     def next_review(self) -> int:
         """The value of `table.changed` at which a review is due. Asked again after each review."""
         return 2**62

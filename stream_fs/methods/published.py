@@ -48,6 +48,10 @@ class Published(Method):
     def recalibrate(self) -> None:
         self._count_anew(None)
 
+    def renumber(self, places: np.ndarray) -> None:
+        self.order = tuple(place for place in places[list(self.order)].tolist() if place >= 0)
+        self.removals = min(self.removals, len(self.order))
+
     def state(self) -> dict[str, Any]:
         return {"estimates": self.estimates, "order": self.order, "removals": self.removals}
 

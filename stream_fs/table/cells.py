@@ -23,9 +23,9 @@ from stream_fs.table.integers import integer_cell
 _BAND_START = -(2.0**1022)
 _BAND_END = -(2.0**1023)
 _BAND_STEP = -(2.0**970)
-_UNCHANGED_BITS = 0x7FFC_6B65_7074_0001
-#: In a `modify`, a cell or label that the event does not name. It is a NaN that no arithmetic gives.
-UNCHANGED = np.int64(_UNCHANGED_BITS).view(np.float64).item()
+_UNNAMED_BITS = 0x7FFC_6B65_7074_0001
+#: A cell that its row or event does not name, unlike a null. It is a NaN that no arithmetic gives.
+UNNAMED = np.int64(_UNNAMED_BITS).view(np.float64).item()
 
 # Words that are missing cells among numbers, and ordinary categories among text.
 _PLACEHOLDERS = {
@@ -42,8 +42,8 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 
 
 @inner
-def is_unchanged(cell: float) -> bool:
-    return np.float64(cell).view(np.int64) == _UNCHANGED_BITS
+def is_unnamed(cell: float) -> bool:
+    return np.float64(cell).view(np.int64) == _UNNAMED_BITS
 
 
 @inner
@@ -54,6 +54,10 @@ def is_text(cell: float) -> bool:
 @inner
 def is_placeholder(cell: float) -> bool:
     return _PLACEHOLDERS_END < cell < _BAND_START
+
+
+def are_unnamed(cells: np.ndarray) -> np.ndarray:
+    return cells.view(np.int64) == _UNNAMED_BITS
 
 
 def are_text(cells: np.ndarray) -> np.ndarray:
@@ -176,7 +180,7 @@ def ignored_cell(value: Any) -> float:
 class CellReader:
     """Turns values into cells, and remembers recent text so that most rows need no Python loop."""
 
-    _ALWAYS: ClassVar[dict[Any, float]] = {None: math.nan, UNSET: UNCHANGED}
+    _ALWAYS: ClassVar[dict[Any, float]] = {None: math.nan, UNSET: UNNAMED}
     _MEMO_SIZE = 100_000
     _LONGEST_REMEMBERED = 100
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.table import edits
-from stream_fs.table.cells import is_text, is_unchanged
+from stream_fs.table.cells import UNNAMED, is_text, is_unnamed
 from stream_fs.table.changes import Changes, complete_log, lacks_room, log_end, log_row
 from stream_fs.table.classes import UNKNOWN, UNLABELLED, Classes, class_of
 from stream_fs.table.queues import dequeue, enqueue, oldest
@@ -47,6 +47,7 @@ class Arrays(NamedTuple):
     changes: Changes
     cells: np.ndarray
     words: np.ndarray
+    births: np.ndarray
 
 
 @kernel
@@ -73,7 +74,8 @@ def _apply_edits(table: Arrays, start: int, stop: int) -> tuple[int, int]:
         flags = table.words[record, edits.ACTION]
         if not flags & edits.CONTINUED:
             counters.sequence += 1
-            if counters.pending or counters.changed >= counters.review_at:
+            is_due = counters.changed >= counters.review_at or counters.sequence >= counters.lay_out_at
+            if counters.pending or is_due:
                 return DUE, record + 1
             if len(changes.entries):
                 log_end(changes, counters, table.clock[0].now, record)
@@ -86,8 +88,13 @@ def _apply_edits(table: Arrays, start: int, stop: int) -> tuple[int, int]:
 
 @inner
 def refusal(action: int, is_held: bool, windowed: bool, rows_after: int, most_rows: int) -> int:
-    """Why an edit must be rejected, or DONE. Under a window, a row to modify may just have expired."""
-    if action == edits.MODIFY and not is_held and not windowed:
+    """Why an edit must be rejected, or DONE.
+
+    Under a window, a row to modify may just have expired, and the oldest row gives way at the limit.
+    """
+    if windowed:
+        return DONE
+    if action == edits.MODIFY and not is_held:
         return UNKNOWN_ID
     return TOO_MANY_ROWS if action != edits.DELETE and rows_after > most_rows else DONE
 
@@ -101,7 +108,7 @@ def _apply(table: Arrays, record: int) -> int:
     high, low = table.words[record, edits.KEY_HIGH], table.words[record, edits.KEY_LOW]
     slot = find(table.lookup, rows.keys, high, low)
     arrives = slot == NONE and (action == edits.ADD or action == edits.UPSERT)
-    rows_after = _rows_with(table, record) if arrives else 0
+    rows_after = counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL] + 1 if arrives else 0
     halt = refusal(action, slot != NONE, counters.windowed != 0, rows_after, counters.most_rows)
     if halt != DONE:
         return halt
@@ -112,15 +119,6 @@ def _apply(table: Arrays, record: int) -> int:
     else:
         halt = _write(table, record, slot, action)
     return halt
-
-
-@inner
-def _rows_with(table: Arrays, record: int) -> int:
-    """How many rows a new one makes in the window, or 0 if another would give way to it."""
-    counters, label = table.counters[0], table.cells[record, edits.LABEL]
-    queue = int(class_of(table.classes, label) != UNLABELLED)
-    displaces = counters.by_time or counters.held[queue] >= counters.most[queue]
-    return 0 if displaces else counters.held[WITHOUT_LABEL] + counters.held[WITH_LABEL] + 1
 
 
 @inner
@@ -178,7 +176,7 @@ def _write(table: Arrays, record: int, slot: int, action: int) -> int:
     counters, rows = table.counters[0], table.rows
     is_new = slot == NONE
     label = table.cells[record, edits.LABEL]
-    if is_unchanged(label):
+    if is_unnamed(label):
         label = np.nan if is_new else rows.labels[slot]
     code = class_of(table.classes, label)
     if is_new and counters.free == NONE and counters.slots == len(rows.labels):
@@ -208,13 +206,17 @@ def _write(table: Arrays, record: int, slot: int, action: int) -> int:
         counters.stamp += 1
         rows.stamps[slot], rows.hashes[slot] = counters.stamp, mixed(np.uint64(counters.stamp))
         enqueue(rows, counters, slot)
-    _write_cells(table, record, slot, is_new, was_in_sight)
+    is_whole = is_new or action == edits.ADD
+    if is_whole:
+        rows.births[slot] = counters.stamp
+    table.births[record] = rows.births[slot]
+    _write_cells(table, record, slot, is_whole, was_in_sight)
     _account(table, slot, 1)
     return DONE
 
 
 @inner
-def _write_cells(table: Arrays, record: int, slot: int, is_new: bool, was_in_sight: bool) -> None:
+def _write_cells(table: Arrays, record: int, slot: int, is_whole: bool, was_in_sight: bool) -> None:
     """Also shows the calibration whatever it has not seen of the row."""
     counters, rows, classes = table.counters[0], table.rows, table.classes
     label, code = rows.labels[slot], rows.label_codes[slot]
@@ -228,15 +230,15 @@ def _write_cells(table: Arrays, record: int, slot: int, is_new: bool, was_in_sig
     if counters.pending & FIT_ALL or code == PARKED:
         # If every column is about to be fitted again, none needs to see its cell.
         for position in range(len(table.scales.columns)):
-            unnamed = np.nan if is_new else cells[position]
-            cells[position] = unnamed if is_unchanged(given[position]) else given[position]
+            if is_whole or not is_unnamed(given[position]):
+                cells[position] = given[position]
     else:
         for position in range(len(table.scales.columns)):
-            if not was_in_sight or not is_unchanged(given[position]):
-                unnamed = np.nan if is_new else cells[position]
-                cell = cells[position] = unnamed if is_unchanged(given[position]) else given[position]
-                if notice(table.scales, position, cell):
-                    counters.pending |= FIT_COLUMNS
+            is_written = is_whole or not is_unnamed(given[position])
+            if is_written:
+                cells[position] = given[position]
+            if (is_written or not was_in_sight) and notice(table.scales, position, cells[position]):
+                counters.pending |= FIT_COLUMNS
     table.lookup.on_grid[slot] = False
 
 
@@ -277,7 +279,7 @@ def _free(table: Arrays, slot: int) -> None:
     unregister(table.lookup, rows.keys, slot)
     # A deleted row must not linger in snapshots.
     for position in range(len(table.scales.columns)):
-        rows.cells[slot, position] = np.nan
+        rows.cells[slot, position] = UNNAMED
     rows.keys[slot, 0] = rows.keys[slot, 1] = 0
     rows.labels[slot], rows.label_codes[slot] = np.nan, FREE
     rows.links[slot, NEWER], counters.free = counters.free, slot

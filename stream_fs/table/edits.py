@@ -15,8 +15,9 @@ from stream_fs.errors import EventError
 from stream_fs.messages.blocks import Block, Coded, Column
 from stream_fs.messages.cells import INTEGERS_OF_64_BITS, LONG
 from stream_fs.messages.events import Add, Delete, Modify, Upsert
+from stream_fs.messages.names import check_name
 from stream_fs.messages.settings import Settings
-from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNCHANGED, CellReader, row_key
+from stream_fs.table.cells import LABEL_READER, READERS, SMALL_ID, UNNAMED, CellReader, row_key
 from stream_fs.text import quoted
 
 # A record is these words, then one cell for each column.
@@ -33,6 +34,8 @@ _HEADER = struct.Struct("qqqd")
 _WIDE = 32
 _STRIP_ROWS = 2048
 _BUFFER_CELLS = 2**17
+#: A small table has a small buffer, but none is smaller than this many records.
+SHORTEST_RUN = 32
 #: A float's sign and most of its exponent are in this byte. It has these values from 2**49 to 2**65 in size.
 _TOP_BYTE = 7 if sys.byteorder == "little" else 0
 _LONG_POSITIVE, _LONG_NEGATIVE = 0x43, 0xC3
@@ -43,7 +46,7 @@ Spellings = set[tuple[str, bool]]
 
 
 class UnknownColumn(Exception):
-    """The row names a column that the table does not have yet."""
+    """The row names a column that the buffer cannot take."""
 
 
 def _in_order_of(names: Sequence[str]) -> Callable[[dict[str, Any]], Iterable[Any]]:
@@ -67,7 +70,10 @@ class Edits:
     """A buffer of records for a fixed list of columns. Bad values are refused as they are put in."""
 
     def __init__(self, names: Sequence[str], settings: Settings, spellings: Spellings) -> None:
-        self.names, self.spellings = names, spellings
+        self.names, self.spellings, self._settings = names, spellings, settings
+        #: How many cells a row may have, and still leave those of other columns in `sparse`.
+        self.most_sparse = 0
+        self._pinned = settings.pinned
         self.count = 0
         self.positions = {name: position for position, name in enumerate(names)}
         self._readers = [READERS[settings.column_type(name)] for name in names]
@@ -83,16 +89,25 @@ class Edits:
         self._pack = struct.Struct(f"qqqd{len(names)}d").pack_into
         self._record_bytes = 8 * (CELLS + len(names))
         self._all_numbers = True
-        #: How many records are worth gathering for one call of the kernel.
-        self.run_length = max(256, min(1024, _BUFFER_CELLS // (CELLS + len(names))))
-        self.resize(self.run_length)
+        self.resize(SHORTEST_RUN)
+
+    def run_length(self, rows: int) -> int:
+        """How many records are worth gathering for one call of the kernel, on a table of this size."""
+        return min(max(256, min(1024, _BUFFER_CELLS // (CELLS + self._width))), max(SHORTEST_RUN, rows))
 
     def resize(self, capacity: int) -> None:
         """Empties the buffer, and makes room for this many records."""
-        self.count = 0
+        self.empty()
         self._bytes = bytearray(capacity * self._record_bytes)
         self.cells = np.frombuffer(self._bytes).reshape(capacity, CELLS + self._width)
         self.words = self.cells.view(np.int64)
+        #: For each record that has written to a row, that row's birth.
+        self.births = np.zeros(capacity, np.int64)
+
+    def empty(self) -> None:
+        self.count = 0
+        #: Records with cells of other columns, the names of those, and the cells.
+        self.sparse: list[tuple[int, list[str], list[float]]] = []
 
     def put(self, events: Sequence[Any]) -> None:
         """Buffers row events up to the first of another kind. Those before a bad one stay in the buffer."""
@@ -126,6 +141,12 @@ class Edits:
             self._memos[position] = reader.memo
         return cell
 
+    def _read_sparse(self, name: str, value: Any) -> float:
+        reader = READERS[self._settings.column_type(name)]
+        if reader.depends_on_type(value, cell := reader(value)):
+            self.spellings.add((str(name), reader.as_typed))
+        return cell
+
     def _put_rounded(self, events: Sequence[Any]) -> None:
         """May round long integers to floats."""
         pack, records, in_order, label_cell = self._pack, self._bytes, self._in_order, LABEL_READER.memo.get
@@ -156,7 +177,7 @@ class Edits:
                 pack(records, offset, action, high, low, label_cell(label, label), *cells)
             except KeyError, TypeError, ValueError, ArithmeticError, struct.error:
                 _HEADER.pack_into(records, offset, action, high, low, self._read_label(row_id, label))
-                self._put_cells(action, row_id, values)
+                self._put_cells(row_id, values)
             self.count += 1
 
     def put_nothing(self, flags: int = 0) -> None:
@@ -165,26 +186,37 @@ class Edits:
 
     def _read_label(self, row_id: Any, label: Any) -> float:
         try:
-            return UNCHANGED if label is UNSET else LABEL_READER(label)
+            return UNNAMED if label is UNSET else LABEL_READER(label)
         except EventError as error:
             raise EventError(f"row {quoted(row_id)}: the label {error}") from None
 
-    def _put_cells(self, action: int, row_id: Any, values: Any) -> None:
+    def _put_cells(self, row_id: Any, values: Any) -> None:
         cells = self.cells[self.count, CELLS:]
-        cells.fill(math.nan if action == ADD else UNCHANGED)
-        positions = self.positions
+        cells.fill(UNNAMED)
+        positions, sparse_names, sparse_cells = self.positions, [], []
         for name, value in cell_map(values).items():
             position = positions.get(name)
             if position is None:
-                raise UnknownColumn
+                if len(values) > self.most_sparse or name in self._pinned:
+                    raise UnknownColumn
+                check_name("column", name)
             is_own_cell = type(value) is float or (type(value) is int and -LONG < value < LONG)
             if not is_own_cell or name == self._weight:
                 self._all_numbers &= not (value is None or type(value) is str)
                 try:
-                    value = self._read(position, value)
+                    value = (
+                        self._read_sparse(name, value) if position is None else self._read(position, value)
+                    )
                 except EventError as error:
                     raise EventError(f"row {quoted(row_id)}: column {quoted(name)} {error}") from None
-            cells[position] = value
+            if position is None:
+                sparse_names.append(str(name))
+                sparse_cells.append(value)
+            else:
+                cells[position] = value
+        if sparse_names:
+            self.sparse.append((self.count, sparse_names, sparse_cells))
+            self.births[self.count] = 0
 
     def read_block(self, block: Block) -> BlockCells:
         causes: dict[int, str] = {}
@@ -204,19 +236,25 @@ class Edits:
         errors = {row: EventError(f"row {quoted(block.ids[row])}: {causes[row]}") for row in sorted(causes)}
         return BlockCells(keys, columns, errors)
 
-    def put_runs(self, action: int, block: BlockCells, start: int, stop: int) -> Iterator[int]:
+    def put_runs(
+        self, action: int, block: BlockCells, start: int, stop: int, run_length: Callable[[], int]
+    ) -> Iterator[int]:
         """Fills the buffer with each run of these rows in turn, and yields the run's first row."""
         for first in range(start, stop, _STRIP_ROWS):
             strip = np.empty((len(block.columns), min(_STRIP_ROWS, stop - first)))
             for cells, column in zip(strip, block.columns, strict=True):
-                cells[:] = math.nan if column is None else column[first : first + len(cells)]
-            for offset in range(0, strip.shape[1], self.run_length):
-                run = strip[:, offset : offset + self.run_length].T
+                cells[:] = UNNAMED if column is None else column[first : first + len(cells)]
+            if block.columns[0] is None:
+                strip[0] = math.nan
+            offset = 0
+            while offset < strip.shape[1]:
+                run = strip[:, offset : offset + run_length()].T
                 self.count = count = len(run)
                 self.words[:count, ACTION] = action
                 self.words[:count, KEY_HIGH:LABEL] = block.keys[first + offset : first + offset + count]
                 self.cells[:count, LABEL:] = run
                 yield first + offset
+                offset += count
 
 
 class BlockCells(NamedTuple):
@@ -259,9 +297,3 @@ def cell_map(values: Any) -> Mapping[Any, Any]:
     if type(values) is not dict and not isinstance(values, Mapping):
         raise EventError(f"`values` must map column names to cells, and cannot be {type(values).__name__}")
     return values
-
-
-def new_names(rows: Iterable[Any], known: Mapping[str, int]) -> list[Any]:
-    """The column names in these maps that are not known, in order of appearance."""
-    unknown = (values for values in rows if not cell_map(values).keys() <= known.keys())
-    return list(dict.fromkeys(name for values in unknown for name in values if name not in known))

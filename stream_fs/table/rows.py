@@ -37,6 +37,7 @@ COUNTERS = np.dtype(
         ("most_rows", np.int64),
         ("review_at", np.int64),
         ("look_at", np.int64),  # the value of `changed + skipped + late` at which alerts are next looked for
+        ("lay_out_at", np.int64),  # the `sequence` at which the columns are next laid out
         ("calibrate_at", np.int64),
         ("label_patience", np.int64),
         ("pending", np.int64),
@@ -52,6 +53,8 @@ class Rows(NamedTuple):
     label_codes: np.ndarray
     keys: np.ndarray
     stamps: np.ndarray
+    #: The stamp of the event that wrote the whole row. Later ones may renew its stamp, but not this.
+    births: np.ndarray
     hashes: np.ndarray
     links: np.ndarray
     #: When the row's stay began, as `window` explains.
@@ -76,11 +79,20 @@ def empty_rows(capacity: int, width: int) -> Rows:
         np.empty(capacity, np.int16),
         np.empty((capacity, 2), np.int64),
         np.empty(capacity, np.int64),
+        np.empty(capacity, np.int64),
         np.empty(capacity, np.uint64),
         np.empty((capacity, 2), np.int32),
         np.empty(capacity),
         np.empty((capacity, QUEUES), np.int32),
     )
+
+
+@kernel
+def copy_columns(cells: np.ndarray, positions: np.ndarray, target: np.ndarray) -> None:
+    """With no copy on the way, which NumPy would make."""
+    for slot in range(len(cells)):
+        for place, position in enumerate(positions):
+            target[slot, place] = cells[slot, np.uint64(position)]
 
 
 def lookup_for(rows: Rows, slots: int) -> Lookup:

@@ -5,7 +5,7 @@ category apart from "38" in one that keeps its text as typed. So the table notes
 such a value, and in which of the two ways.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from stream_fs.text import quoted
 
 
 def refuse_retyping(
-    names: Sequence[str], cells: np.ndarray, spellings: Spellings, before: Settings, after: Settings
+    columns: Iterable[tuple[str, np.ndarray]], spellings: Spellings, before: Settings, after: Settings
 ) -> None:
     """Raises if the cells that a column holds would not match those that it is given from now on."""
-    for name, column in zip(names, cells.T, strict=True):
+    for name, column in columns:
         old, new = before.column_type(name), after.column_type(name)
         if new in (old, "ignore") or np.isnan(column).all():
             continue

@@ -53,6 +53,17 @@ class StoredRows(Stored):
     parked: np.ndarray
 
 
+class StoredSparse(Stored):
+    """Single cells of the columns that are not held in full. Each row is a place in `StoredRows`."""
+
+    names: list[str]
+    rows: np.ndarray
+    columns: np.ndarray
+    cells: np.ndarray
+    #: How many each row had on average, at the last layout.
+    width: int
+
+
 class StoredClock(Stored):
     """The fields of `clock.CLOCK`."""
 
@@ -109,6 +120,10 @@ class StoredTable(Stored):
     calibration: StoredCalibration | None
     #: As `spellings` explains.
     spellings: list[tuple[str, bool]] = []
+    #: None while new columns may be held in full from their first cell.
+    sparse: StoredSparse | None = None
+    #: A value of `sequence`.
+    lay_out_at: int = 0
 
 
 class Gathered:
@@ -123,7 +138,7 @@ class Gathered:
 
 
 def stored_rows(rows: Rows, slots: np.ndarray, width: int) -> StoredRows:
-    slots = slots[rows.stamps[slots].argsort()]
+    """Of these slots, which are in order of age."""
     cells = Gathered(rows.cells[:, :width], slots)
     return StoredRows(
         ids=rows.keys[slots],
@@ -144,6 +159,7 @@ def rebuilt_rows(stored: StoredRows, void: np.ndarray, counters: Any) -> Rows:
         label_codes=np.select([stored.parked != 0, is_unlabelled], [PARKED, UNLABELLED]).astype(np.int16),
         keys=stored.ids,
         stamps=stored.arrivals,
+        births=-1 - np.arange(count),
         hashes=mixed.py_func(stored.arrivals.astype(np.uint64)),
         since=stored.since,
     )

@@ -1,6 +1,7 @@
 """One dataset's rows and their calibration. Methods read it; only the engine changes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, compress
 
 import numpy as np
 
@@ -10,21 +11,41 @@ from stream_fs.limits import Limits
 from stream_fs.messages.settings import Settings
 from stream_fs.table import clock, editing, stored, window
 from stream_fs.table.calibration import OFF_SCALE_SHARE, calibrate, no_scales
-from stream_fs.table.cells import BAD_WEIGHT, are_bad_weights, are_text
+from stream_fs.table.cells import BAD_WEIGHT, UNNAMED, are_bad_weights, are_placeholders, are_text
 from stream_fs.table.changes import empty_changes
 from stream_fs.table.classes import UNLABELLED, are_unlabelled, fit_classes, no_classes, with_labels
-from stream_fs.table.edits import CONTINUED, Edits
+from stream_fs.table.edits import CONTINUED, SHORTEST_RUN, Edits
 from stream_fs.table.grids import fill_afresh, fill_through_cache
 from stream_fs.table.label_types import LabelRules, TooManyClasses, are_words
+from stream_fs.table.layout import Layout, Survey, too_long_a_leap
+from stream_fs.table.queues import line_up
 from stream_fs.table.remarks import remarks
-from stream_fs.table.rows import COUNTERS, FREE, NONE, WAITING, WITH_LABEL, Lookup, empty_rows, lookup_for
+from stream_fs.table.rows import (
+    COUNTERS,
+    FREE,
+    NONE,
+    WAITING,
+    WITH_LABEL,
+    Lookup,
+    Rows,
+    copy_columns,
+    empty_rows,
+    lookup_for,
+)
 from stream_fs.table.scales import CATEGORICAL, WHY_IGNORED
+from stream_fs.table.sparse import Entries, SparseCells
 from stream_fs.table.spellings import refuse_retyping
 from stream_fs.text import quoted
 
-_STORED_COUNTERS = {name: name for name in ("sequence", "skipped", "late", "changed", "last_left")} | {
-    "arrived": "stamp"
-}
+_STORED_COUNTERS = {
+    name: name for name in ("sequence", "skipped", "late", "changed", "last_left", "lay_out_at")
+} | {"arrived": "stamp"}
+#: The columns are laid out this many times in a turnover of the table.
+_LAYOUTS = 4
+#: Arrays shrink once they have room for this many times the rows.
+_MOST_SLACK = 4
+#: The log has room for a run's changes, but not for a long batch's.
+_MOST_LOGGED = 1024
 
 
 class Table:
@@ -36,14 +57,11 @@ class Table:
 
     def __init__(self, settings: Settings, limits: Limits, *, logs: bool) -> None:
         self.settings, self.limits = settings, limits
-        self.names: list[str] = []
         self._counters = np.zeros(1, COUNTERS)
         self.counters = self._counters[0]
         self._clock = np.zeros(1, clock.CLOCK)
         self.clock = self._clock[0]
-        self._scales = no_scales()
         self._logs = logs
-        self.edits = Edits(self.names, settings, set())
         self.clear()
 
     @property
@@ -64,6 +82,16 @@ class Table:
     def capacity(self) -> int:
         """How many slots the arrays have room for."""
         return len(self._rows.labels)
+
+    @property
+    def size(self) -> int:
+        """In cells."""
+        return (self.rows + self.parked) * len(self.names) + self._sparse.size
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether new columns are held sparsely, out of the methods' sight, until the next layout."""
+        return self.edits.most_sparse > 0
 
     @property
     def changed(self) -> int:
@@ -151,32 +179,59 @@ class Table:
 
     def reset_buffer(self, records: int = 0) -> None:
         """Empties `edits`, and leaves room for this many records or for one run, whichever is more."""
-        self.edits.count = 0
-        capacity = max(records, self.edits.run_length)
+        self.edits.empty()
+        capacity = max(records, self.edits.run_length(self.capacity))
         if len(self.edits.cells) != capacity:
             self.edits.resize(capacity)
             self._rebind()
 
+    def run_length(self) -> int:
+        """How many events may be buffered. A layout would leave the records after it in the old one."""
+        return max(
+            1, min(len(self.edits.cells), int(self.counters["lay_out_at"] - self.counters["sequence"]))
+        )
+
+    def take_sparse_cells(self) -> None:
+        """From the buffer, of the records that were applied."""
+        for record, names, cells in self.edits.sparse:
+            if birth := self.edits.births[record].item():
+                self._sparse.write(birth, names, cells)
+        self.edits.sparse.clear()
+
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits
+        self.edits.most_sparse = limits.columns * self.is_sparse
         self._rebind()
 
     def request_calibration(self) -> None:
         self.counters["pending"] |= editing.FIT_ALL
 
     def types(self) -> dict[str, str]:
-        return {
-            name: self.settings.roles.get(name)
-            or ("ignore" if self.ignored.get(name) == "declared" else "numeric" if numeric else "categorical")
-            for name, numeric in zip(self.names, self.numeric, strict=True)
+        """Of the columns that some row names."""
+        survey, settings = self.survey(), self.settings
+        numeric = dict(compress(zip(self.names, self.numeric.tolist(), strict=True), survey.named().tolist()))
+        numeric |= {
+            name: not (are_text(cells) & ~are_placeholders(cells)).any()
+            for name, cells in survey.sparse.by_column()
         }
+        return {
+            name: settings.column_type(name) or ("numeric" if is_numeric else "categorical")
+            for name, is_numeric in numeric.items()
+        }
+
+    def survey(self) -> Survey:
+        slots = (self.label_codes != FREE).nonzero()[0]
+        sparse = self._sparse.current(self._rows.births[slots])
+        return Survey(
+            self.names, self._rows.cells, self.label_codes, slots, sparse._replace(rows=slots[sparse.rows])
+        )
 
     def label_codes_of(self, words: np.ndarray) -> np.ndarray:
         """For each record, that of its row, or FREE."""
         return editing.find_all(self._lookup, self._rows, words)
 
     def most_rows(self, width: int) -> int:
-        return min(self.limits.rows, self.limits.cells // max(1, width))
+        return min(self.limits.rows, self.limits.cells // max(1, width + self._sparse_width))
 
     def clear(self) -> None:
         counters = self.counters
@@ -185,44 +240,109 @@ class Table:
         clock.reset(self.clock)
         self.request_calibration()
         self._classes = no_classes(numeric=self.settings.label_type == "numeric")
-        self._rows = empty_rows(0, 0)
+        self.names: list[str] = []
+        self._rows, self._scales = empty_rows(0, 0), no_scales()
+        self._sparse, self._sparse_width = SparseCells(Entries.none()), 0
         self.edits = Edits(self.names, self.settings, set())
-        self._move(16, len(self.names))
+        self._move(16, 0)
         self._describe_columns()
 
     def configure(self, settings: Settings, *, logs: bool) -> None:
         """Raises, and changes nothing, if the labels or the cells do not suit the settings."""
-        cells = self._rows.cells[: self.counters["slots"], : len(self.names)]
-        refuse_retyping(self.names, cells, self.edits.spellings, self.settings, settings)
-        if settings.weight != self.settings.weight and settings.weight in self.edits.positions:
-            weights = cells[:, self.edits.positions[settings.weight]]
-            if are_bad_weights(weights).any():
-                raise EventError(f"column {quoted(settings.weight)} {BAD_WEIGHT}, in the rows so far too")
+        survey = self.survey()
+        full = zip(self.names, self._rows.cells[: self.counters["slots"]].T, strict=False)
+        columns = dict(chain(full, survey.sparse.by_column()))
+        refuse_retyping(columns.items(), self.edits.spellings, self.settings, settings)
+        is_new_weight = settings.weight != self.settings.weight and settings.weight in columns
+        if is_new_weight and are_bad_weights(columns[str(settings.weight)]).any():
+            raise EventError(f"column {quoted(settings.weight)} {BAD_WEIGHT}, in the rows so far too")
+        if np.count_nonzero(survey.sparse.among(settings.pinned)) > survey.room():
+            raise too_long_a_leap("keep fewer columns")
         if settings.label_type != self.settings.label_type:
             self._fit_classes(self._label_rules(settings))
         before, self.settings, self._logs = self.settings, settings, logs
         self.request_calibration()
-        self.use_edits(Edits(self.names, settings, self.edits.spellings))
+        self.use_edits(self.buffer_for([*self.names, *self._sparse_among(settings.pinned).names]))
         window.rearrange(self._rows, self.counters, self.clock, before, settings)
         # An edit that does nothing still lets rows expire from a smaller window.
         self.edits.put_nothing(CONTINUED)
         self.apply(0, 1)
-        self.reset_buffer()
+        self.lay_out()
+
+    def buffer_for(self, names: Sequence[str], *, sparse: bool = False) -> Edits:
+        """A buffer for these columns. The table is not told yet."""
+        edits = Edits(names, self.settings, set(self.edits.spellings))
+        edits.most_sparse = self.limits.columns * (sparse or self.is_sparse)
+        return edits
 
     def use_edits(self, edits: Edits) -> None:
-        """Applies this buffer from now on. Columns that it adds are missing in the rows so far."""
-        width, added = len(edits.names), len(edits.names) - len(self.names)
+        """Applies this buffer from now on. It has the table's columns, and may have more after them."""
+        if added := set(edits.names[len(self.names) :]):
+            self._shrink()
+            sparse = self.survey().sparse if self._sparse.size else Entries.none()
+            arrives = sparse.among(added)
+            self._follow(Layout(np.arange(len(self.names)), sparse.of(arrives), sparse.of(~arrives)), edits)
         self.edits = edits
-        if added:
-            if width > self._rows.cells.shape[1]:
-                self._move(self.capacity, width + len(self.names) // 4)
-            self._rows.cells[: self.counters["slots"], len(self.names) : width] = np.nan
-            columns = no_scales(width).columns
-            columns[: len(self.names)] = self._scales.columns
-            self._scales = self._scales._replace(columns=columns)
-            self.names = list(edits.names)
-            self.counters["pending"] |= editing.FIT_COLUMNS
         self._rebind()
+
+    def lay_out(self, held: Iterable[str] = ()) -> np.ndarray | None:
+        """Lets columns leave, or change between full and sparse. The `held` ones stay full.
+
+        If that changes the full columns, gives each one's new position, or NONE.
+        """
+        survey, places = self.survey(), None
+        rows = len(survey.slots)
+        self.counters["lay_out_at"] = self.counters["sequence"] + max(SHORTEST_RUN, rows // _LAYOUTS)
+        most_columns = min(self.limits.columns, self.limits.cells // max(1, rows))
+        layout = survey.layout({*held, *self.settings.pinned}, most_columns, wholly=self._logs)
+        edits = self.edits
+        if len(layout.kept) < len(self.names) or layout.arriving.names:
+            places = np.full(len(self.names), NONE)
+            places[layout.kept] = np.arange(len(layout.kept))
+            edits = self.buffer_for([*map(self.names.__getitem__, layout.kept), *layout.arriving.names])
+        self._follow(layout, edits)
+        edits.most_sparse = self.limits.columns * bool(layout.sparse.names)
+        if edits.spellings:
+            named = {*edits.names, *layout.sparse.names}
+            edits.spellings.intersection_update([pair for pair in edits.spellings if pair[0] in named])
+        if (width := -(-len(layout.sparse.cells) // max(1, rows))) != self._sparse_width:
+            self._sparse_width = width
+            self._rebind()
+        self.reset_buffer()
+        return places
+
+    def _sparse_among(self, names: set[str]) -> Entries:
+        sparse = self.survey().sparse
+        return sparse.of(sparse.among(names))
+
+    def _follow(self, layout: Layout, edits: Edits) -> None:
+        """The buffer has the kept columns first, and the arriving ones among the rest."""
+        self._sparse = SparseCells(layout.sparse._replace(rows=self._rows.births[layout.sparse.rows]))
+        if edits is self.edits:
+            return
+        kept, width, slots = len(layout.kept), len(edits.names), self.counters["slots"]
+        if kept < len(self.names) or width > self._rows.cells.shape[1]:
+            self._move(self.capacity, width + kept // 4, layout.kept)
+        self._rows.cells[:slots, kept:width] = UNNAMED
+        arriving = layout.arriving
+        positions = np.array([edits.positions[name] for name in arriving.names], np.int64)
+        self._rows.cells[arriving.rows, positions[arriving.columns]] = arriving.cells
+        columns = no_scales(width).columns
+        columns[:kept] = self._scales.columns[layout.kept]
+        self._scales = self._scales._replace(columns=columns)
+        self.names, self.edits = list(edits.names), edits
+        self.counters["pending"] |= editing.FIT_COLUMNS
+        self._lookup.on_grid[:] = False
+        self._rebind()
+
+    def _shrink(self) -> None:
+        """Gives the rows other slots, so a method must be recalibrated before it is used again."""
+        if self.capacity > _MOST_SLACK * max(SHORTEST_RUN, self.rows + self.parked):
+            slots = (self.label_codes != FREE).nonzero()[0]
+            self._rows = Rows(*(array[slots] for array in self._rows))
+            self.counters["slots"], self.counters["free"] = len(slots), NONE
+            line_up(self._rows, self.counters)
+            self._move(2 * len(slots) + 16, len(self.names))
 
     def make_room(self, more: int) -> None:
         if self.rows + self.parked + more <= self.capacity:
@@ -261,6 +381,7 @@ class Table:
 
     def recalibrate(self) -> None:
         """Does the fitting that is pending."""
+        self._shrink()
         pending, columns = self.counters["pending"], self._scales.columns
         everything = bool(pending & editing.FIT_ALL)
         positions = ((columns["patience"] < 0) | everything).nonzero()[0]
@@ -322,11 +443,13 @@ class Table:
         has_stray_labels = bool(are_words(self._classes.void).any())
         self.notes = tuple(remarks(self.settings, self.edits.positions, stray, has_stray_labels))
 
-    def _move(self, capacity: int, width: int) -> None:
-        """Moves the rows into arrays of another size."""
+    def _move(self, capacity: int, width: int, kept: np.ndarray | None = None) -> None:
+        """Moves the rows into arrays of another size, with all of their columns or the `kept` ones."""
         slots, old = self.counters["slots"], self._rows
         self._rows = empty_rows(capacity, width)
-        self._rows.cells[:slots, : old.cells.shape[1]] = old.cells[:slots]
+        copy_columns(
+            old.cells[:slots], np.arange(len(self.names)) if kept is None else kept, self._rows.cells
+        )
         for moved, array in zip(self._rows[1:], old[1:], strict=True):
             moved[:slots] = array[:slots]
         self._lookup = lookup_for(self._rows, slots)
@@ -346,7 +469,7 @@ class Table:
     def _arrays(self) -> editing.Arrays:
         """With a new log."""
         edits = self.edits
-        entries = 2 * edits.run_length + 8 if self._logs else 0
+        entries = 2 * min(len(edits.cells), _MOST_LOGGED) + 8 if self._logs else 0
         self.changes = empty_changes(entries, len(self.names), self.capacity * self._logs)
         return editing.Arrays(
             self._counters,
@@ -358,13 +481,17 @@ class Table:
             self.changes,
             edits.cells,
             edits.words,
+            edits.births,
         )
 
     def state(self) -> stored.StoredTable:
-        counters = self.counters
+        counters, slots = self.counters, (self.label_codes != FREE).nonzero()[0]
+        slots = slots[self._rows.stamps[slots].argsort()]
+        sparse = self._sparse.current(self._rows.births[slots])._asdict()
         return stored.StoredTable(
             names=self.names,
-            rows=stored.stored_rows(self._rows, (self.label_codes != FREE).nonzero()[0], len(self.names)),
+            rows=stored.stored_rows(self._rows, slots, len(self.names)),
+            sparse=stored.StoredSparse(**sparse, width=self._sparse_width) if self.is_sparse else None,
             spellings=sorted(self.edits.spellings),
             clock=stored.stored_clock(self.clock),
             calibration=stored.stored_calibration(self._scales, self._classes, counters),
@@ -380,6 +507,10 @@ class Table:
         self.names, self._rows = state.names, stored.rebuilt_rows(state.rows, void, self.counters)
         self._lookup = lookup_for(self._rows, self.counters["slots"])
         self.edits = Edits(self.names, self.settings, set(state.spellings))
+        if sparse := state.sparse:
+            entries = Entries(sparse.names, self._rows.births[sparse.rows], sparse.columns, sparse.cells)
+            self._sparse, self._sparse_width = SparseCells(entries), sparse.width
+            self.edits.most_sparse = self.limits.columns
         if state.calibration:
             self._scales, self._classes = stored.rebuilt_calibration(state.calibration, self.counters)
             editing.recode_labels(self._rows.labels, self.label_codes, self._classes)
@@ -387,4 +518,5 @@ class Table:
             self._scales = no_scales(len(self.names))
             self._refit_classes()
         self._describe_columns()
+        self.reset_buffer()
         self._rebind()

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_fs.compiled import Record, inner, kernel
 from stream_fs.messages.settings import Settings
-from stream_fs.table.cells import is_unchanged
+from stream_fs.table.cells import is_unnamed
 from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.clock import AGREEING_ROWS, LONGEST_STEP, reset, seconds_in, tell
 from stream_fs.table.edits import ADD, UPSERT
@@ -131,7 +131,8 @@ def placement(
     if counters.time_position == NONE:
         return PARKED if parks else code, since, renewed
 
-    is_retimed = is_new or (not is_unchanged(cell) and cell != rows.cells[slot, counters.time_position])
+    is_written = action == ADD or not is_unnamed(cell)
+    is_retimed = is_new or (is_written and cell != rows.cells[slot, counters.time_position])
     if is_retimed or is_relabelled:
         time = seconds_in(cell) if is_retimed else np.nan
         _advance(rows, counters, clock, time)
@@ -194,12 +195,13 @@ def _is_reprieved(rows: Rows, counters: Record, clock: Record, slot: int) -> boo
 
 @inner
 def _giving_way(rows: Rows, counters: Record) -> int:
-    """At the limit on rows. A duration is cut short, as time would stand still if new rows were refused."""
+    """At the limit on rows. A window is cut short, as it would stand still if new rows were refused."""
     if counters.held[WAITING]:
         return oldest(rows, counters, WAITING)
     slot = NONE
     for queue in (WITHOUT_LABEL, WITH_LABEL):
-        has_rows = counters.by_time and counters.held[queue]
-        if has_rows and (slot == NONE or precedes(rows, rows.heaps[0, queue], slot)):
-            slot = rows.heaps[0, queue]
+        if counters.windowed and counters.held[queue]:
+            other = oldest(rows, counters, queue)
+            if slot == NONE or precedes(rows, other, slot):
+                slot = other
     return slot

@@ -46,6 +46,11 @@ class History:
     def restart(self) -> None:
         self.checks, self.relevance = 0, np.zeros((2, 0))
 
+    def renumber(self, moved: dict[int, int]) -> None:
+        """The columns that stay keep their order."""
+        self.relevance = self.relevance[:, [column for column in moved if column < self.relevance.shape[1]]]
+        self.records = {moved[column]: record for column, record in self.records.items() if column in moved}
+
     def relevance_has_moved(self, sample: Sample, scores: np.ndarray) -> bool:
         """Takes in a check's scores. A column that could not be chosen scores 0."""
         if not 0.8 * self.rows < sample.rows < 1.25 * self.rows or not self.checks:

@@ -84,6 +84,14 @@ class Predictive(Method):
         if self._columns().tolist() != self._state.columns:
             self._state.review_at = self._state.check_at = 0
 
+    def renumber(self, places: np.ndarray) -> None:
+        state = self._state
+        moved = {column: place for column, place in enumerate(places.tolist()) if place >= 0}
+        state.terms = [(moved[term[0]], *term[1:]) for term in state.terms if term[0] in moved]
+        state.faint = [moved[column] for column in state.faint if column in moved]
+        state.columns = [moved[column] for column in state.columns if column in moved]
+        self._history.renumber(moved)
+
     def next_review(self) -> int:
         return self._state.review_at
 
