@@ -10,6 +10,7 @@ from stream_fs.errors import (
     SnapshotError,
     StreamFSError,
     UnknownDatasetError,
+    UnsoundError,
 )
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "SnapshotError",
     "StreamFSError",
     "UnknownDatasetError",
+    "UnsoundError",
     "Update",
     "select",
 ]

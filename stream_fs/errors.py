@@ -39,6 +39,10 @@ class NewerStateError(SnapshotError):
     """Stored state is sound, but only a newer release can read it. It must be left as it is."""
 
 
+class UnsoundError(StreamFSError):
+    """A change to the dataset was cut short, as by Ctrl-C, so it refuses all further use."""
+
+
 class BrokerError(StreamFSError):
     """Kafka cannot be reached with these settings, or refused a request."""
 

@@ -20,6 +20,8 @@ from stream_fs.compiled.caching import MendingCache
 
 #: For annotations: an item of a structured array, whose fields a kernel reads as attributes.
 Record = Any
+#: Comparing so many cells takes a kernel under a second. Python sees Ctrl-C only between kernels.
+CELLS_AT_A_TIME = 2**30
 # Numba's own annotations lack the options used here, and describe an intrinsic's definition, not its calls.
 _njit: Any = numba.njit
 _config: Any = numba.config

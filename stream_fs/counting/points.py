@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_fs.compiled import inner, kernel
+from stream_fs.compiled import CELLS_AT_A_TIME, inner, kernel
 from stream_fs.compiled.lanes import CHUNK, TILE, Lanes, aligned_zeros, from_bits, load, where
 from stream_fs.table.rows import NONE, mixed
 
@@ -51,6 +51,11 @@ def points_of(grid: np.ndarray, label_codes: np.ndarray, classes: int) -> tuple[
 
 def numbers_of(points: Points) -> np.ndarray:
     return points.counts[: points.tiles_used[0] * TILE].nonzero()[0]
+
+
+def queries_at_a_time(points: Points) -> int:
+    """How many points a kernel may compare with all others in one call, as Ctrl-C waits for it to return."""
+    return max(1, CELLS_AT_A_TIME // max(1, int(points.tiles_used[0]) * TILE * points.cells.shape[1]))
 
 
 def enlarged(points: Points, classes: int) -> Points:

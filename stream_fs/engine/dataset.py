@@ -13,6 +13,7 @@ from msgspec import UNSET
 from stream_fs.engine import atomic, snapshot, stored
 from stream_fs.engine.driver import Driver, Results, only_update
 from stream_fs.engine.reviewer import Reviewer
+from stream_fs.engine.soundness import Soundness
 from stream_fs.errors import EventError, SnapshotError
 from stream_fs.limits import Limits
 from stream_fs.messages import events as ops
@@ -24,6 +25,7 @@ from stream_fs.messages.names import check_name
 from stream_fs.messages.settings import RECORD_TIME, Settings, refuse_record_time
 from stream_fs.messages.updates import Update
 from stream_fs.methods import method_class
+from stream_fs.methods.protocol import Method
 from stream_fs.table.edits import UnknownColumn
 from stream_fs.table.table import Table
 from stream_fs.text import quoted
@@ -66,6 +68,7 @@ class Dataset:
         self, name: str, limits: Limits, first_settings: Settings, settings: Settings | None = None
     ) -> None:
         self.name, self._first_settings = name, first_settings
+        self._changing = Soundness(name)
         self._alerts: deque[Alert] = deque(maxlen=MOST_UNTAKEN_ALERTS)
         self._start(settings or first_settings, limits)
 
@@ -97,19 +100,22 @@ class Dataset:
 
     def clear(self) -> Update | None:
         """Deletes every row and keeps the settings."""
-        self._table.clear()
-        return self._select_again()
+        with self._changing:
+            self._table.clear()
+            return self._select_again()
 
     def report(self) -> Update:
         """Reviews now, and gives the current state, changed or not."""
-        self._table.counters["sequence"] += 1
-        self._driver.lay_out()
-        update = self._reviewer.review(thorough=True, report=True)
-        assert update is not None
-        return update
+        with self._changing:
+            self._table.counters["sequence"] += 1
+            self._driver.lay_out()
+            update = self._reviewer.review(thorough=True, report=True)
+            assert update is not None
+            return update
 
     def status(self) -> Update:
         """The current state. Unlike a report it reviews nothing, and changes nothing."""
+        self._calibrated_method()
         return self._reviewer.status()
 
     def alerts(self) -> list[Alert]:
@@ -149,12 +155,14 @@ class Dataset:
 
     def load_blocks(self, blocks: Iterable[Block]) -> Update:
         """Adds all the rows, and only then selects and reports."""
-        self._driver.load_rows(blocks)
+        for block in blocks:
+            with self._changing:
+                self._driver.load_rows(block)
         return self.report()
 
     def measure(self, features: Iterable[str] | None = None) -> dict[str, float]:
         """The method's measure of these features, or of all that are not ignored."""
-        table, method = self._table, self._reviewer.calibrated_method()
+        table, method = self._table, self._calibrated_method()
         if features is None:
             return method.measure(tuple(table.usable.nonzero()[0].tolist()))
         names = [features] if isinstance(features, str) else list(features)
@@ -166,6 +174,7 @@ class Dataset:
 
     @property
     def reduct(self) -> tuple[str, ...]:
+        self._changing.check()
         return self._reviewer.features
 
     @property
@@ -178,6 +187,7 @@ class Dataset:
 
     @property
     def rows(self) -> int:
+        self._changing.check()
         return self._table.rows
 
     @property
@@ -205,6 +215,7 @@ class Dataset:
     @property
     def types(self) -> dict[str, str]:
         """Each column's type, as declared or as inferred at the current calibration."""
+        self._changing.check()
         return self._table.types()
 
     @property
@@ -213,57 +224,61 @@ class Dataset:
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
-        self._table.set_limits(limits)
+        with self._changing:
+            self._table.set_limits(limits)
 
     def adopt(self, version: int, features: Iterable[str]) -> None:
         """Goes on from a published update. The next event reviews its reduct."""
-        self._reviewer.adopt(version, features)
-        self._table.request_calibration()
+        with self._changing:
+            self._reviewer.adopt(version, features)
+            self._table.request_calibration()
 
     def take(
         self, events: Sequence[Event], *, stop_at_error: bool = False, time_at: RecordTimes | None = None
     ) -> Results:
         """Applies decoded events, and gives errors as results."""
-        results: Results = []
-        position = timed = 0
-        while position < len(events):
-            first = position
-            if time_at and self.settings.time == RECORD_TIME and timed <= first:
-                timed = _put_times(events, first, time_at)
-            stop = min(first + self._table.run_length(), len(events))
-            position = self._buffer_run(events, first, stop)
-            if not self._driver.drain(results, first, lambda at: events[at].id, stop_at_error):  # type: ignore[union-attr]
-                break
-            if position < stop:
-                try:
-                    if not time_at and isinstance(event := events[position], ops.Configure):
-                        refuse_record_time(event.settings)
-                    if update := self._take_alone(events[position]):
-                        results.append((position, update))
-                except EventError as error:
-                    results.append((position, error))
-                    if stop_at_error:
-                        break
-                position += 1
-        return results
+        with self._changing:
+            results: Results = []
+            position = timed = 0
+            while position < len(events):
+                first = position
+                if time_at and self.settings.time == RECORD_TIME and timed <= first:
+                    timed = _put_times(events, first, time_at)
+                stop = min(first + self._table.run_length(), len(events))
+                position = self._buffer_run(events, first, stop)
+                if not self._driver.drain(results, first, lambda at: events[at].id, stop_at_error):  # type: ignore[union-attr]
+                    break
+                if position < stop:
+                    try:
+                        if not time_at and isinstance(event := events[position], ops.Configure):
+                            refuse_record_time(event.settings)
+                        if update := self._take_alone(events[position]):
+                            results.append((position, update))
+                    except EventError as error:
+                        results.append((position, error))
+                        if stop_at_error:
+                            break
+                    position += 1
+            return results
 
     def take_block(self, block: Block, *, stop_at_error: bool = False) -> Results:
-        results: Results = []
-        start: int | None = 0
-        while start is not None and start < len(block.ids):
-            if block.columns.keys() <= self._table.edits.positions.keys():
-                start = self._driver.add_rows(block, start, results, stop_at_error)
-                continue
-            # New columns come as they would in events.
-            try:
-                if update := self.add(*block.row(start)):
-                    results.append((start, update))
-            except EventError as error:
-                results.append((start, error))
-                if stop_at_error:
-                    break
-            start += 1
-        return results
+        with self._changing:
+            results: Results = []
+            start: int | None = 0
+            while start is not None and start < len(block.ids):
+                if block.columns.keys() <= self._table.edits.positions.keys():
+                    start = self._driver.add_rows(block, start, results, stop_at_error)
+                    continue
+                # New columns come as they would in events.
+                try:
+                    if update := self.add(*block.row(start)):
+                        results.append((start, update))
+                except EventError as error:
+                    results.append((start, error))
+                    if stop_at_error:
+                        break
+                start += 1
+            return results
 
     def _buffer_run(self, events: Sequence[Any], first: int, stop: int) -> int:
         """Buffers plain row events from `first` up to `stop`. Returns the position of the first one left."""
@@ -292,18 +307,24 @@ class Dataset:
         return self._driver.apply_together([event])
 
     def _write(self, event: ops.RowEvent) -> Update | None:
-        try:
-            self._table.edits.put((event,))
-        except UnknownColumn:
-            return self._driver.apply_together([event])
-        results: Results = []
-        self._driver.drain(results, 0, (event.id,).__getitem__, True)
-        return only_update(results) if results else None
+        with self._changing:
+            try:
+                self._table.edits.put((event,))
+            except UnknownColumn:
+                return self._driver.apply_together([event])
+            results: Results = []
+            self._driver.drain(results, 0, (event.id,).__getitem__, True)
+            return only_update(results) if results else None
 
     def _configure(self, changes: Mapping[str, Any]) -> Update | None:
-        settings = self.settings.changed(changes)
-        self._table.configure(settings, logs=method_class(settings.method).follows_changes)
-        return self._select_again()
+        with self._changing:
+            settings = self.settings.changed(changes)
+            self._table.configure(settings, logs=method_class(settings.method).follows_changes)
+            return self._select_again()
+
+    def _calibrated_method(self) -> Method:
+        with self._changing:
+            return self._reviewer.calibrated_method()
 
     def _select_again(self) -> Update | None:
         self._table.counters["sequence"] += 1
@@ -332,7 +353,7 @@ class Dataset:
 
     def state(self) -> stored.StoredDataset:
         # This one comes first, as it may calibrate the table.
-        method = self._reviewer.calibrated_method().state()
+        method = self._calibrated_method().state()
         return stored.StoredDataset(
             name=self.name,
             first_settings=self._first_settings,

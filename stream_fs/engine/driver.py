@@ -1,6 +1,6 @@
 """Runs row edits through the table's kernel, and sees to whatever makes it halt."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,15 +79,12 @@ class Driver:
         elif halt == NEW_LABEL:
             table.admit_labels(table.edits.cells[record : record + 1, edits.LABEL])
         elif halt != LOG_FULL:
-            raise self._refusal(halt)
+            raise self._refusal(halt, len(table.names))
 
-    def _refusal(self, halt: int) -> EventError:
-        limits = self._table.limits
+    def _refusal(self, halt: int, width: int) -> EventError:
         if halt == UNKNOWN_ID:
             return EventError("there is no row with this id to modify; add it first, or use upsert")
-        return EventError(
-            f"the table would pass the limit of {limits.rows:,} rows or {limits.cells:,} cells; set a window"
-        )
+        return self._table.too_many_rows(width)
 
     def apply_together(self, batch: Sequence[RowEvent]) -> Update | None:
         """Applies the events as one: all of them, or none."""
@@ -141,7 +138,7 @@ class Driver:
                 is_held[key] = before if action == edits.MODIFY else action != edits.DELETE
                 rows += is_held[key] - before
                 if (halt := editing.refusal.py_func(action, before, False, rows, most_rows)) != DONE:
-                    error = self._refusal(halt)
+                    error = self._refusal(halt, width)
                     raise EventError(f"row {quoted(event.id)}: {error}") if halt == UNKNOWN_ID else error
         table.admit_labels(words[:, edits.LABEL].view(np.float64))
 
@@ -168,24 +165,23 @@ class Driver:
             start = stop + 1
         return None
 
-    def load_rows(self, blocks: Iterable[Block]) -> None:
+    def load_rows(self, block: Block) -> None:
         """Adds rows with no review between them. An error leaves the rows before it in the table."""
         table = self._table
         table.request_calibration()
-        for block in blocks:
-            buffer = buffer_for_block(table, block)
-            cells = buffer.read_block(block)
-            for error in cells.errors.values():
-                raise error
-            if (labels := cells.columns[0]) is not None:
-                table.admit_labels(labels.astype(np.float64))
-            table.use_edits(buffer)
-            if not isinstance(window := table.settings.window, str):
-                table.make_room(min(len(block.ids), window or NO_WINDOW))
-            table.reset_buffer()
-            run_length = buffer.cells.__len__
-            for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids), run_length):
-                self._drain_sound()
+        buffer = buffer_for_block(table, block)
+        cells = buffer.read_block(block)
+        for error in cells.errors.values():
+            raise error
+        if (labels := cells.columns[0]) is not None:
+            table.admit_labels(labels.astype(np.float64))
+        table.use_edits(buffer)
+        if not isinstance(window := table.settings.window, str):
+            table.make_room(min(len(block.ids), window or NO_WINDOW))
+        table.reset_buffer()
+        run_length = buffer.cells.__len__
+        for _ in buffer.put_runs(edits.ADD + edits.CONTINUED, cells, 0, len(block.ids), run_length):
+            self._drain_sound()
 
 
 def only_update(results: Results) -> Update | None:

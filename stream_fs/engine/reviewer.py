@@ -133,8 +133,8 @@ class Reviewer:
 
     def _remarks(self, tally: Tally, explanation: Explanation) -> dict[str, Any]:
         table, notes = self.table, self.table.notes + explanation.notes
-        if table.settings.has_duration and tally.rows >= table.counters["most_rows"]:
-            notes += ("the window is cut short, as the table is at its limit of rows or cells",)
+        if table.settings.window and tally.rows >= table.counters["most_rows"]:
+            notes += ("the window is cut short, as the table is at one of its limits",)
         classes = 0 if table.numeric_labels else np.count_nonzero(self.method.class_counts())
         if table.settings.window and classes >= table.limits.most_classes:
             notes += ("the table is at its limit of classes, so a new one cuts the window short",)

@@ -100,7 +100,7 @@ def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
     """The engine's table of these rows, with nothing selected yet."""
     checked = Settings().changed(settings)
     table = Table(checked, Limits(), logs=method_class(checked.method).follows_changes)
-    Driver(table, Reviewer("default", table, deque())).load_rows([block])
+    Driver(table, Reviewer("default", table, deque())).load_rows(block)
     table.recalibrate()
     return table
 

@@ -20,3 +20,9 @@ def remarks(
             yield f"column {name!r} is {purpose}, but no row has named it"
     if settings.wait is not None and settings.window is None:
         yield "there is no window, so rows wait for their labels for ever, whatever `wait` says"
+
+
+def sparse_remark(settings: Settings) -> str:
+    if settings.is_published:
+        return "some columns are sparse, and left out until the table has room for them"
+    return "some columns are sparse, and left out until more rows name them or they tell of the label"

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress
 
 import numpy as np
+from msgspec.structs import replace
 
-from stream_fs.compiled import bind
+from stream_fs.compiled import CELLS_AT_A_TIME, bind
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
 from stream_fs.messages.settings import Settings
@@ -19,7 +20,7 @@ from stream_fs.table.grids import fill_afresh, fill_through_cache
 from stream_fs.table.label_types import LabelRules, TooManyClasses, are_words
 from stream_fs.table.layout import Layout, Survey, too_long_a_leap
 from stream_fs.table.queues import line_up
-from stream_fs.table.remarks import remarks
+from stream_fs.table.remarks import remarks, sparse_remark
 from stream_fs.table.rows import (
     COUNTERS,
     FREE,
@@ -44,8 +45,8 @@ _STORED_COUNTERS = {
 _LAYOUTS = 4
 #: Arrays shrink once they have room for this many times the rows.
 _MOST_SLACK = 4
-#: The log has room for a run's changes, but not for a long batch's.
-_MOST_LOGGED = 1024
+#: Few pairs of rows are still alike after so many columns.
+_USUAL_WIDTH = 64
 
 
 class Table:
@@ -92,6 +93,10 @@ class Table:
     def is_sparse(self) -> bool:
         """Whether new columns are held sparsely, out of the methods' sight, until the next layout."""
         return self.edits.most_sparse > 0
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._notes + (sparse_remark(self.settings),) * self.is_sparse
 
     @property
     def changed(self) -> int:
@@ -199,6 +204,9 @@ class Table:
         self.edits.sparse.clear()
 
     def set_limits(self, limits: Limits) -> None:
+        """A table that is already past a new limit of comparisons keeps the old one, and so its rows."""
+        if self._logs and self.rows > limits.most_compared(len(self.names)):
+            limits = replace(limits, comparisons=self.limits.comparisons)
         self.limits = limits
         self.edits.most_sparse = limits.columns * self.is_sparse
         self._rebind()
@@ -231,7 +239,14 @@ class Table:
         return editing.find_all(self._lookup, self._rows, words)
 
     def most_rows(self, width: int) -> int:
-        return min(self.limits.rows, self.limits.cells // max(1, width + self._sparse_width))
+        return self.limits.most_rows(width + self._sparse_width, compared=self._logs)
+
+    def most_columns(self, rows: int) -> int:
+        """Under a window rows give way to columns, but never more than half of them."""
+        return self.limits.most_columns(rows // (2 if self.settings.window else 1), compared=self._logs)
+
+    def too_many_rows(self, width: int) -> EventError:
+        return EventError(self.limits.why_too_many_rows(width + self._sparse_width, compared=self._logs))
 
     def clear(self) -> None:
         counters = self.counters
@@ -258,6 +273,13 @@ class Table:
             raise EventError(f"column {quoted(settings.weight)} {BAD_WEIGHT}, in the rows so far too")
         if np.count_nonzero(survey.sparse.among(settings.pinned)) > survey.room():
             raise too_long_a_leap("keep fewer columns")
+        rows = min(self.rows, settings.window) if isinstance(settings.window, int) else self.rows
+        if (
+            logs
+            and not self._logs
+            and rows > self.limits.most_compared(width := len(self.names) + self._sparse_width)
+        ):
+            raise EventError(self.limits.why_too_many_rows(width, compared=True))
         if settings.label_type != self.settings.label_type:
             self._fit_classes(self._label_rules(settings))
         before, self.settings, self._logs = self.settings, settings, logs
@@ -293,7 +315,7 @@ class Table:
         survey, places = self.survey(), None
         rows = len(survey.slots)
         self.counters["lay_out_at"] = self.counters["sequence"] + max(SHORTEST_RUN, rows // _LAYOUTS)
-        most_columns = min(self.limits.columns, self.limits.cells // max(1, rows))
+        most_columns = min(self.limits.columns, self.most_columns(rows))
         layout = survey.layout({*held, *self.settings.pinned}, most_columns, wholly=self._logs)
         edits = self.edits
         if len(layout.kept) < len(self.names) or layout.arriving.names:
@@ -441,7 +463,7 @@ class Table:
         }
         stray = [self.names[position] for position in (columns["stray_text"] * self.usable).nonzero()[0]]
         has_stray_labels = bool(are_words(self._classes.void).any())
-        self.notes = tuple(remarks(self.settings, self.edits.positions, stray, has_stray_labels))
+        self._notes = tuple(remarks(self.settings, self.edits.positions, stray, has_stray_labels))
 
     def _move(self, capacity: int, width: int, kept: np.ndarray | None = None) -> None:
         """Moves the rows into arrays of another size, with all of their columns or the `kept` ones."""
@@ -469,7 +491,9 @@ class Table:
     def _arrays(self) -> editing.Arrays:
         """With a new log."""
         edits = self.edits
-        entries = 2 * min(len(edits.cells), _MOST_LOGGED) + 8 if self._logs else 0
+        # A method may compare each logged row with all others, and follows a whole log in one call.
+        at_a_time = CELLS_AT_A_TIME // max(1, self.capacity * min(len(self.names), _USUAL_WIDTH))
+        entries = min(2 * edits.run_length(self.capacity), at_a_time) + 8 if self._logs else 0
         self.changes = empty_changes(entries, len(self.names), self.capacity * self._logs)
         return editing.Arrays(
             self._counters,

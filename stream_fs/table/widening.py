@@ -27,12 +27,14 @@ def buffer_for_events(table: Table, batch: Sequence[RowEvent]) -> Edits:
         arriving = min(arriving, table.settings.window)
     rows = table.rows + table.parked
     cells = rows * len(table.names)
-    room = (cells + longest_leap(cells) + sum(map(len, written))) // max(1, rows + arriving) - len(
+    room = leap = (cells + longest_leap(cells) + sum(map(len, written))) // max(1, rows + arriving) - len(
         table.names
     )
+    if table.settings.window is not None:
+        room = min(room, max(0, table.most_columns(rows) - len(table.names)))
     if new and not _fit_in_full(table, new, written, rows + arriving, room):
         full = [name for name in new if name in table.settings.pinned]
-    if len(full) > room:
+    if len(full) > leap:
         raise too_long_a_leap("send fewer rows in a batch")
     if not full and (not new or table.is_sparse):
         return table.edits
@@ -74,11 +76,10 @@ def _fit_in_full(table: Table, new: list[str], written: _Rows, rows: int, room: 
         if len(new) > room and settings.window is None:
             raise too_long_a_leap("the default method can hold such columns sparsely")
         return len(new) <= room
-    if is_small(rows, len(table.names) + len(new)):
-        return True
     names = set(new)
     cells = sum(len(names.intersection(values)) for values in written)
-    return len(new) <= room and _WELL_FILLED * cells >= rows * len(new)
+    is_worth_it = is_small(rows, len(table.names) + len(new)) or _WELL_FILLED * cells >= rows * len(new)
+    return is_worth_it and len(new) <= room
 
 
 def _is_past_limit(table: Table, new: int) -> bool:

@@ -1,14 +1,13 @@
 """Which rows a dataset holds: against the naive table, and at the edges of a duration."""
 
 import copy
-import pickle
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_fs import Dataset, EventError, SettingsError
+from stream_fs import Dataset, SettingsError
 from stream_fs.limits import Limits
 from tests.streams import NaiveTable, random_log, with_times
 
@@ -153,12 +152,15 @@ def test_at_the_limit_waiting_rows_give_way_first():
 
 def test_one_very_wide_row_cannot_push_out_the_window():
     dataset = timed(range(100), limits=Limits(cells=200))
-    before = pickle.dumps(dataset)
-    with pytest.raises(EventError, match="200 cells"):
-        dataset.add(100, dict.fromkeys("bcdefgh", 1))
-    assert pickle.dumps(dataset) == before
-    dataset.add(100, {"at": 100, "b": 1}, 0)
+    dataset.add(100, dict.fromkeys("bcdefgh", 1))
+    assert dataset.report().rows == 100
+    dataset.add(101, {"at": 101, "b": 1}, 0)
     assert dataset.rows == 66
+
+
+def test_a_number_of_rows_past_the_limit_is_cut_short_too():
+    dataset = timed(range(80), window=50, limits=Limits(rows=30))
+    assert held(dataset)[0] == set(map(str, range(50, 80)))
 
 
 def test_notes_tell_of_settings_that_have_no_effect():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_fs.compiled import in_threads, usable_cores
+from stream_fs.compiled.lanes import TILE
 from stream_fs.counting.counter import Counter, Growth, Rows
 from stream_fs.counting.neighbours.formula import Metric
 from stream_fs.counting.neighbours.granules import empty_granules
@@ -19,7 +20,7 @@ from stream_fs.counting.neighbours.querying import sweep
 from stream_fs.counting.neighbours.scan import Scan
 from stream_fs.counting.neighbours.tracked import empty_scan
 from stream_fs.counting.plan import NO_FEATURES, Plan, features
-from stream_fs.counting.points import Points
+from stream_fs.counting.points import Points, queries_at_a_time
 from stream_fs.counting.totals import ALL, summed
 from stream_fs.table.changes import Changes
 
@@ -91,15 +92,19 @@ class NeighbourCounter(Counter):
 
     def _sweep(self, points: Points, plan: Plan, new_collector: Callable[[], Any], threads: int) -> Scan:
         index = index_of(points, plan.base, self._metric.radii, plan.removals > 0)
+        whole, *others = shares = [
+            empty_scan(plan, points, index, self._formula, self._metric, new_collector(), self._sums_pairs)
+            for _ in range(threads)
+        ]
+        tiles = threads * max(1, queries_at_a_time(points) // TILE)
 
-        def share(first: int) -> Scan:
-            scan = empty_scan(
-                plan, points, index, self._formula, self._metric, new_collector(), self._sums_pairs
-            )
-            sweep(scan, first, threads)
-            return scan
+        def sweep_share(first: int) -> None:
+            sweep(shares[first % threads], first, first - first % threads + tiles, threads)
 
-        whole, *others = shares = in_threads(share, range(threads), threads)
+        for start in range(0, points.tiles_used[0], tiles):
+            in_threads(sweep_share, range(start, start + threads), threads)
+            if whole.overflowed[0]:
+                break
         if others:
             whole.totals[:] = summed([scan.totals for scan in shares])
         return whole

@@ -16,15 +16,15 @@ _CHUNKS_AHEAD = 4
 
 
 @kernel
-def sweep(scan: Scan, first: int, step: int) -> None:
-    """Queries the points of every `step`th tile."""
-    _sweep(scan, first, step)
+def sweep(scan: Scan, first: int, stop: int, step: int) -> None:
+    """Queries the points of every `step`th tile, from the first up to `stop`."""
+    _sweep(scan, first, stop, step)
 
 
 @inner
-def _sweep(scan: Scan, first: int, step: int) -> None:
+def _sweep(scan: Scan, first: int, stop: int, step: int) -> None:
     points = scan.points
-    for tile in range(first, points.tiles_used[0], step):
+    for tile in range(first, min(stop, points.tiles_used[0]), step):
         for point in range(tile * TILE, (tile + 1) * TILE):
             copies = np.int64(points.counts[point])
             if scan.overflowed[0]:

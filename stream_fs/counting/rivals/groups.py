@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from stream_fs.compiled import in_threads, inner, kernel, usable_cores
-from stream_fs.counting.points import Points, class_at, numbers_of
+from stream_fs.compiled.lanes import TILE
+from stream_fs.counting.points import Points, class_at, numbers_of, queries_at_a_time
 from stream_fs.counting.rivals.agreement import Agreement, value_of
 from stream_fs.counting.rivals.nearest import Finder, finder_for
 from stream_fs.counting.totals import summed
@@ -20,20 +21,22 @@ def summed_over_groups(
     subset: np.ndarray,
     totals_of: Callable[[Finder, np.ndarray], np.ndarray],
 ) -> np.ndarray:
-    """Each thread gives the totals of its own share of the grouped points."""
-    numbers = grouped(points, agreement, subset)
-    threads = max(1, min(usable_cores(), len(numbers) // _POINTS_PER_THREAD))
+    """Sums the totals of the pieces, on every core if the table is large."""
+    threads = max(1, min(usable_cores(), int(points.tiles_used[0]) * TILE // _POINTS_PER_THREAD))
 
     def share(some: np.ndarray) -> np.ndarray:
         return totals_of(finder_for(points, agreement, len(subset)), some)
 
-    return summed(in_threads(share, np.array_split(numbers, threads), threads))
+    return summed(in_threads(share, grouped(points, agreement, subset, threads), threads))
 
 
-def grouped(points: Points, agreement: Agreement, subset: np.ndarray) -> np.ndarray:
-    """The points, in an order that keeps each group together."""
+def grouped(points: Points, agreement: Agreement, subset: np.ndarray, fewest: int = 1) -> list[np.ndarray]:
+    """The points in an order that keeps each group together, in pieces for one call of a kernel each."""
     numbers = numbers_of(points)
-    return numbers[_group_hashes(points, agreement, numbers, subset).argsort()]
+    hashes = _group_hashes(points, agreement, numbers, subset)
+    order, step = hashes.argsort(), queries_at_a_time(points)
+    cuts = np.diff(hashes[order]).nonzero()[0][step::step] + 1
+    return np.split(numbers[order], cuts) if len(cuts) >= fewest else np.array_split(numbers[order], fewest)
 
 
 @kernel

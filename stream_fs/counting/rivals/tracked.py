@@ -103,7 +103,8 @@ def scan_of(points: Points, agreement: Agreement, plan: Plan, min_gain: float) -
         np.empty(len(points.counts), np.int32),
     )
     for lacking in range(subsets):
-        _fill(scan, lacking, grouped(points, agreement, plan.base[: len(plan.base) - lacking]))
+        for numbers in grouped(points, agreement, plan.base[: len(plan.base) - lacking]):
+            _fill(scan, lacking, numbers)
     return scan
 
 
