@@ -1,7 +1,7 @@
 """Fits each column's type and scale to the rows that the table holds now."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import batched, chain
 
 import numpy as np
 
@@ -101,21 +101,22 @@ def _fitted(
     columns = scales.columns.copy()
     step = min(len(positions), max(2, _SORTED_CELLS // max(1, len(slots))))
     threads = min(usable_cores(), _MOST_THREADS, -(-len(positions) // step))
-    shares = np.array_split(positions, threads) if threads > 1 else [positions]
     # Allocated here, as the memory that a thread frees may never go back to the system.
     scratch = np.empty((threads, step + 1, len(slots)))
 
-    def fit(thread: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        runs, counts = [], scratch[thread, step].view(np.int64)
-        for first in range(0, len(shares[thread]), step):
-            some = shares[thread][first : first + step]
-            values = scratch[thread, : len(some)]
-            _transpose(cells, slots, some, values)
-            values.sort(axis=1)
-            runs.append(_fit(columns, some, values, counts, declared, ranges, by_rank))
-        return runs
+    def fit(first: int) -> tuple[np.ndarray, np.ndarray]:
+        own, some = scratch[first // step % threads], positions[first : first + step]
+        values = own[: len(some)]
+        _transpose(cells, slots, some, values)
+        values.sort(axis=1)
+        return _fit(columns, some, values, own[step].view(np.int64), declared, ranges, by_rank)
 
-    knot_runs, level_runs = zip(*chain(*in_threads(fit, range(threads), threads)), strict=True)
+    # In rounds, between which Ctrl-C is seen.
+    rounds = (
+        in_threads(fit, firsts, threads)
+        for firsts in batched(range(0, len(positions), step), threads, strict=False)
+    )
+    knot_runs, level_runs = zip(*chain.from_iterable(rounds), strict=True)
     size = int(columns["room"].sum())
     new = Scales(columns, aligned_zeros((size,), np.float64), np.empty((size, 3), np.int16))
     _lay_out(new, positions, scales, np.concatenate(knot_runs), np.concatenate(level_runs))

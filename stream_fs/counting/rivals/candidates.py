@@ -73,7 +73,7 @@ def totals_with_each(points: Points, agreement: Agreement, codes: Codes, base: n
         _score_groups(finder, scores, base, numbers, totals)
         return totals
 
-    return summed_over_groups(points, agreement, base, share)[FIRST_VARIANT:]
+    return summed_over_groups(points, agreement, base, share, whole_groups=True)[FIRST_VARIANT:]
 
 
 class _Scores(NamedTuple):

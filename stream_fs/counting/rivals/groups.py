@@ -20,6 +20,8 @@ def summed_over_groups(
     agreement: Agreement,
     subset: np.ndarray,
     totals_of: Callable[[Finder, np.ndarray], np.ndarray],
+    *,
+    whole_groups: bool = False,
 ) -> np.ndarray:
     """Sums the totals of the pieces, on every core if the table is large."""
     threads = max(1, min(usable_cores(), int(points.tiles_used[0]) * TILE // _POINTS_PER_THREAD))
@@ -27,15 +29,22 @@ def summed_over_groups(
     def share(some: np.ndarray) -> np.ndarray:
         return totals_of(finder_for(points, agreement, len(subset)), some)
 
-    return summed(in_threads(share, grouped(points, agreement, subset, threads), threads))
+    pieces = grouped(points, agreement, subset, threads, whole_groups=whole_groups)
+    return summed(in_threads(share, pieces, threads))
 
 
-def grouped(points: Points, agreement: Agreement, subset: np.ndarray, fewest: int = 1) -> list[np.ndarray]:
-    """The points in an order that keeps each group together, in pieces for one call of a kernel each."""
+def grouped(
+    points: Points, agreement: Agreement, subset: np.ndarray, fewest: int = 1, *, whole_groups: bool = False
+) -> list[np.ndarray]:
+    """The points in an order that keeps each group together, in pieces for one call of a kernel each.
+
+    `whole_groups` is for a kernel in which a group costs no more than a point.
+    """
     numbers = numbers_of(points)
     hashes = _group_hashes(points, agreement, numbers, subset)
     order, step = hashes.argsort(), queries_at_a_time(points)
-    cuts = np.diff(hashes[order]).nonzero()[0][step::step] + 1
+    starts = np.diff(hashes[order]).nonzero()[0] + 1 if whole_groups else np.arange(1, len(numbers))
+    cuts = starts[step::step]
     return np.split(numbers[order], cuts) if len(cuts) >= fewest else np.array_split(numbers[order], fewest)
 
 

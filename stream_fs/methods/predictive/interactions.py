@@ -16,15 +16,30 @@ from stream_fs.methods.predictive.sample import STEPS, Sample
 
 #: This many pairs go on to be tried in granules.
 MOST_PAIRS = 3
+#: So many take under a second, and Ctrl-C waits for a kernel to return.
+_PAIRS_AT_A_TIME = 200_000
 
 
 def promising_groups(sample: Sample, skip: int, span: int, *, triples: bool) -> list[tuple[int, ...]]:
     """The best pairs, and triple, beyond chance. In pairs a feature meets `span` others, after `skip`."""
     features = len(sample.columns)
     halves, ways = _halves(sample.levels, sample.numeric, sample.bounds)
-    strengths, partners, triple, strength = _best_groups(
-        halves, ways, sample.numeric, sample.rows, skip, span, triples
-    )
+    strengths, partners = np.zeros(features), np.zeros(features, np.int64)
+    step = features if triples else _PAIRS_AT_A_TIME // max(1, span)
+    for start in range(0, features, step):
+        some = slice(start, start + step)
+        triple, strength = _best_groups(
+            halves,
+            ways,
+            sample.numeric,
+            sample.rows,
+            skip,
+            span,
+            triples,
+            start,
+            strengths[some],
+            partners[some],
+        )
     best = np.argsort(-strengths, kind="stable")[:MOST_PAIRS]
     pairs = [
         (int(first), int(partners[first]))
@@ -95,13 +110,21 @@ def _halves(levels: np.ndarray, numeric: np.ndarray, bounds: np.ndarray) -> tupl
 
 @kernel
 def _best_groups(
-    halves: np.ndarray, ways: np.ndarray, numeric: np.ndarray, rows: int, skip: int, span: int, triples: bool
-) -> tuple[np.ndarray, np.ndarray, tuple[int, int, int], float]:
-    """Each feature's best partner with their strength, and the best triple with its own."""
+    halves: np.ndarray,
+    ways: np.ndarray,
+    numeric: np.ndarray,
+    rows: int,
+    skip: int,
+    span: int,
+    triples: bool,
+    start: int,
+    strengths: np.ndarray,
+    partners: np.ndarray,
+) -> tuple[tuple[int, int, int], float]:
+    """Fills in the best partners of the features from `start` on. Gives the best triple, and its strength."""
     features = len(numeric)
     width, spare = len(halves) // (3 * features + 5), 3 * features + 4
     triple, triple_strength = (0, 0, 0), 0.0
-    strengths, partners = np.zeros(features), np.zeros(features, np.int64)
     alone, empty = np.empty(3 * features), 3 * features + 3
     for label in range(3 * features, 3 * features + ways[features]):
         counts = filled_line(0)
@@ -110,7 +133,7 @@ def _best_groups(
         alike = np.int64(total(counts))
         for half in range(3 * features):
             alone[half] = _chi_square(halves, half, empty, label, width, alike, rows)
-        for first in range(features):
+        for first in range(start, start + len(strengths)):
             for step in range(span):
                 second = (first + 1 + (skip + step) % (features // 2)) % features
                 for one in range(3 * first, 3 * first + ways[first]):
@@ -120,8 +143,8 @@ def _best_groups(
                             - alone[one]
                             - alone[other]
                         )
-                        if strength > strengths[first]:
-                            strengths[first], partners[first] = strength, second
+                        if strength > strengths[first - start]:
+                            strengths[first - start], partners[first - start] = strength, second
         # A number is halved at its median, which is its second way.
         for first in range(features * triples):
             for second in range(first):
@@ -138,4 +161,4 @@ def _best_groups(
                     )
                     if strength > triple_strength:
                         triple, triple_strength = (first, second, third), strength
-    return strengths, partners, triple, triple_strength
+    return triple, triple_strength
