@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from itertools import takewhile
 from pathlib import Path
 from shutil import copytree
 
@@ -37,8 +38,15 @@ def stored_again(processor):
     return Processor.read(io.BytesIO(file.getvalue()))[0]
 
 
+def until_cleared(updates):
+    """`clear` now lets the columns go, so they come back in a new order, and ties fall another way."""
+    return list(takewhile(lambda update: update.rows, updates))
+
+
 def assert_as_released(updates, released):
     """All but the words around the cause in `why`, which now names the features and gives figures."""
+    assert tallies(updates[-1]) == tallies(released[-1])
+    updates, released = until_cleared(updates), until_cleared(released)
     assert [replace(update, why="") for update in updates] == [replace(old, why="") for old in released]
     assert all(old.why in update.why for update, old in zip(updates, released, strict=True))
 
