@@ -5,10 +5,17 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from stream_fs.messages.alerts import Alert
+from stream_fs.messages.moments import in_iso
 from stream_fs.messages.standing import SetAside
 from stream_fs.messages.updates import Update
 
 Notes = Annotated[list[str], Meta(description="What this answer lacks, and why.")]
+_LAST_SECOND = 253_402_300_799
+
+
+def timestamp(seconds: float) -> str:
+    """A record's, in ISO 8601. Its producer may have put any number there."""
+    return in_iso(min(max(seconds, 0), _LAST_SECOND))
 
 
 class Summary(Struct, kw_only=True):

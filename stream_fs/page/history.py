@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from stream_fs.messages.alerts import Alert
-from stream_fs.messages.moments import in_iso
 from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
-from stream_fs.page.answers import Alerts, Detail, Summary, Updates
+from stream_fs.page.answers import Alerts, Detail, Summary, Updates, timestamp
 from stream_fs.page.logs import Entry, Logs, Span
 from stream_fs.page.rejections import Rejected
 
@@ -119,7 +118,7 @@ class History:
             sequence=counts.sequence,
             rows=counts.rows,
             labelled=counts.labelled,
-            last_event=in_iso(standing.last_event) if standing and standing.last_event else None,
+            last_event=timestamp(standing.last_event) if standing and standing.last_event else None,
             dropped=newest.is_drop,
             set_aside=standing.set_aside if standing else None,
             raised=[] if newest.is_drop else list(self._raised.get(name, {}).values()),

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from stream_fs.limits import MAX_NAME_LENGTH
-from stream_fs.messages.moments import in_iso
-from stream_fs.page.answers import Rejection, Rejections
+from stream_fs.page.answers import Rejection, Rejections, timestamp
 
 _MAX_TEXT = 500
 _KEPT_OF_ALL = 100
@@ -41,7 +40,7 @@ class Rejected:
     def add(self, dataset: str | None, cause: str, where: str, time: float) -> None:
         dataset = dataset and dataset[:MAX_NAME_LENGTH]
         rejection = Rejection(
-            time=in_iso(time), dataset=dataset, cause=cause[:_MAX_TEXT], where=where[:_MAX_TEXT]
+            time=timestamp(time), dataset=dataset, cause=cause[:_MAX_TEXT], where=where[:_MAX_TEXT]
         )
         self._all.add(time, rejection)
         if dataset and (dataset in self._by_name or len(self._by_name) < self._max_names):

@@ -52,6 +52,11 @@ def test_rows_are_current_whichever_topic_is_ahead(site):
     assert site.ask(ONE, "loans")["rows"] == 20_005
 
 
+def test_a_timestamp_in_the_wrong_unit_breaks_no_answer(site):
+    stand(site.history, last_event=1.7e15)
+    assert site.ask(DATASETS)["datasets"][0]["last_event"] == "9999-12-31T23:59:59Z"
+
+
 def test_a_dataset_with_no_update_exists(site):
     stand(site.history, version=0, labelled=0)
     detail = site.ask(ONE, "loans")

@@ -94,13 +94,13 @@ def test_rejections_have_a_time_and_stand_under_their_own_dataset(site, page):
         site.history.rejected.add(name, f"fault of {name}", f"offset {number}", 1e9 + number)
     page.goto(site.url)
     expect(page.locator("#rejections li")).to_have_text(
-        [f"fault of a2001-09-09 01:46:4{number} UTCoffset {number}" for number in (1, 0)]
+        [f"fault of a2001-09-09 01:46:4{number} UTC · offset {number}" for number in (1, 0)]
     )
     page.click("nav a:has-text('500 rejected')")
     expect(page.locator("#unknown")).to_contain_text("The events that named it were rejected")
     expect(page.locator("#rejections h2")).to_have_text("500 rejections")
     page.click("header a:has-text('503 rejections')")
-    expect(page.locator("#rejections li").first).to_contain_text("no dataset · offset 502")
+    expect(page.locator("#rejections li").first).to_contain_text("No dataset: fault of None")
 
 
 def test_focus_selection_and_zoom_stay_while_updates_arrive(site, page):

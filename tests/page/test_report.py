@@ -83,7 +83,8 @@ def test_a_report_shows_its_ranking_its_curve_and_which_picks_are_firm(page, ope
     history.record(update("moved on", 2))
     history.record(update("without"))
     open_report(history)
-    expect(page.locator("#ranking li")).to_have_text([f"1{MARKUP[1]}in the reduct1.50", "2other0.25"])
+    expect(page.locator("#ranking li")).to_have_text([f"1{MARKUP[1]}1.50", "2other0.25"])
+    expect(page.locator("#ranking strong")).to_have_text([MARKUP[1]])
     expect(page.locator("#curve .point")).to_have_count(len(MARKUP))
     expect(page.locator("#enough")).to_have_text(
         f"96% of the skill of all 6 with 3 features: {', '.join(MARKUP[:3])}"

@@ -8,6 +8,7 @@ const NEARLY = 0.95;
 const card = (id, title, hint, ...parts) =>
   element(`section#${id}.card`, element("h2", title), hint && element("p.hint", hint), parts);
 const named = (name) => element("bdi.name", name);
+const stamp = (text) => element("span.stamp.quiet.small", text);
 const notice = (text) => element("p.notice", text);
 const tag = (text, kind, title) => element(`span.tag.${kind}`, { title }, text);
 const item = (key, ...parts) => element("li", { "data-key": key }, parts);
@@ -45,13 +46,13 @@ function facts(detail) {
     fact("Rows", number(detail.rows), `${number(detail.labelled)} labelled`),
     fact("Events", number(detail.sequence), update?.skipped ? `${number(update.skipped)} skipped for unknown ids` : null),
     detail.last_event && fact("Last event", ago(detail.last_event), moment(detail.last_event)),
-    fact("Updates", number(detail.version), update && `last at ${update.time ? moment(update.time) : `event ${number(update.sequence)}`}`),
+    fact("Updates", number(detail.version), update && `last at event ${number(update.sequence)}`),
   );
 }
 
 function alarms(detail, reader) {
   const alarm = (alert) => item(JSON.stringify([alert.kind, alert.features]),
-    line(element("strong", alert.kind), element("span.quiet", `since ${when(alert)}`)), element("div", alert.text));
+    line(element("strong", alert.kind), stamp(`since ${when(alert)}`)), element("div", alert.text));
   const aside = detail.set_aside;
   return [
     aside && element("section#aside.alarm", element("h2", "Set aside"),
@@ -115,7 +116,7 @@ function reductCard(update, reader) {
 function changesCard({ updates, omitted }, reader) {
   const changes = updates.filter(({ added, removed }) => added.length || removed.length).reverse();
   const row = (update) => item(update.version,
-    line(difference(update.added, update.removed), element("span.quiet", when(update))), element("div.quiet", update.why));
+    line(difference(update.added, update.removed), stamp(when(update))), element("div.quiet", update.why));
   return card("changes", "Changes", omitted > 0 && `Of the ${count(updates.length, "update")} that are kept.`,
     capped(reader, "changes", changes, row, { which: "newest" }));
 }
@@ -123,7 +124,7 @@ function changesCard({ updates, omitted }, reader) {
 function alertsCard(answer, reader) {
   if (!answer) return card("alerts", "Alerts", null, element("p.warning", "They cannot be read."));
   const row = ([place, alert]) => item(answer.omitted + place,
-    line([element("strong", alert.kind), tag(alert.state, alert.state === "raised" ? "removed" : "added")], element("span.quiet", when(alert))),
+    line([element("strong", alert.kind), tag(alert.state, alert.state === "raised" ? "removed" : "added")], stamp(when(alert))),
     element("div.quiet", alert.text));
   const total = answer.alerts.length + answer.omitted;
   return card("alerts", "Alerts", null, capped(reader, "alerts", [...answer.alerts.entries()].reverse(), row, { which: "newest", total }));
@@ -140,9 +141,10 @@ function rankingCard(detail, reader) {
       card("ranking", "Ranking and skill by size", null, element("p.quiet", "They come with a report. Send this dataset ", element("code", '{"op": "report"}'), "."));
   }
   const row = ({ feature, score }, place) => item(feature,
-    line([element("span.place", place + 1), named(feature), report.features.includes(feature) && tag("in the reduct", "accent")],
+    line([element("span.place", place + 1), element(report.features.includes(feature) ? "strong" : "span", named(feature))],
       meter(score / (report.ranking[0].score || 1), score.toFixed(2))));
-  return card("ranking", "Ranking", `The usable columns, most useful first.${reportAge(detail)}`, capped(reader, "ranking", report.ranking, row));
+  const hint = "The reduct's columns are bold, and score 1 or more. The others score by how clearly each alone goes with the label.";
+  return card("ranking", "Ranking", hint + reportAge(detail), capped(reader, "ranking", report.ranking, row));
 }
 
 // The smallest subset that is nearly as good as the reduct.
@@ -170,8 +172,8 @@ function curveCard(detail, reader) {
 function rejectionsCard(question, reader, isOfAll) {
   const { answer, failure } = question;
   const row = ({ time, dataset, cause, where }) => item(`${time} ${where}`,
-    line(cause, element("time.quiet", moment(time))),
-    element("div.quiet", isOfAll && [dataset === null ? "no dataset" : named(dataset), " · "], where));
+    element("div", isOfAll && element("strong", dataset === null ? "No dataset" : named(dataset), ": "), cause),
+    element("div.quiet.small", `${moment(time)} · ${where}`));
   return card("rejections", answer?.total ? count(answer.total, "rejection") : "Rejections",
     isOfAll ? "Of all datasets, and of events that name none." : answer?.total > 0 && "Events that were refused, and changed nothing.",
     failure && element("p.warning", `${answer ? "This may be out of date" : "They cannot be read"}: ${failure.message}.`),

@@ -18,24 +18,31 @@ function render() {
     return navigate();
   }
   const { answer } = dataset;
-  const timeline = answer?.updates.updates.length ? timelineOf(answer, reader) : null;
+  const timeline = answer?.updates.updates.length ? currentTimeline(answer, reader) : null;
   const charts = [...document.querySelectorAll(".chart")];
   patch(byId("page"), pageView(state, timeline));
   for (const chart of charts) if (!chart.isConnected) Plotly.purge(chart);
   document.title = reader.name === null ? "stream-fs" : `${titleOf(source, reader.name)} · stream-fs`;
-  if (timeline) showTimeline(byId("chart"), timeline, answer);
+  if (timeline) showTimeline(byId("chart"), timeline);
   if (answer && hasCurve(answer.detail)) {
     const { curve } = answer.detail.report;
     draw(byId("curve"), curve, () => curveFigure(curve, enoughOf(curve)));
   }
 }
 
-function showTimeline(chart, timeline, { updates, alerts }) {
+// Most polls bring nothing new, and a history may be long.
+function currentTimeline(answer, reader) {
+  const { detail, updates, alerts } = answer;
+  const inputs = JSON.stringify([updates.last, updates.omitted, alerts?.last, detail.sequence, reader.measure, reader.axis]);
+  if (reader.timeline?.inputs !== inputs) reader.timeline = { ...timelineOf(answer, reader), inputs };
+  return reader.timeline;
+}
+
+function showTimeline(chart, timeline) {
   const { reader } = state;
   const isNew = !chart.drawn;
   const zoom = reader.zoom?.axis === timeline.axis ? reader.zoom.range : null;
-  const inputs = [updates.last, alerts?.last, timeline.end, timeline.measure, timeline.axis, zoom];
-  draw(chart, inputs, () => timelineFigure(timeline, zoom, chart.clientWidth));
+  draw(chart, [timeline.inputs, zoom], () => timelineFigure(timeline, zoom, chart.clientWidth));
   if (!isNew) return;
   chart.on("plotly_relayout", () => {
     const { autorange, range, type } = chart.layout.xaxis;
@@ -46,7 +53,7 @@ function showTimeline(chart, timeline, { updates, alerts }) {
 
 function navigate() {
   const name = new URLSearchParams(location.hash.slice(1)).get("dataset");
-  state.reader = { address: location.hash, name, shown: {}, measure: null, axis: null, zoom: null };
+  state.reader = { address: location.hash, name, shown: {}, measure: null, axis: null, zoom: null, timeline: null };
   state.dataset.ask(name !== null && ((signal, held) => source.dataset(name, held, signal)));
   state.rejections.ask(name !== null && ((signal) => source.rejections(name, signal)));
   render();

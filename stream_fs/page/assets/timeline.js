@@ -112,7 +112,6 @@ function timelineFigure({ axis, points, end, outages, stays, features, measure }
     {
       ...dots("measure", measured, { color: colour("accent"), size: 7 }),
       yaxis: "y2", mode: isSparse ? "lines+markers" : "lines",
-      // It is known only at updates.
       line: { color: colour("accent"), width: 1.5, dash: isSparse ? "dot" : "solid" },
     },
   ];
@@ -120,7 +119,7 @@ function timelineFigure({ axis, points, end, outages, stays, features, measure }
   // On a phone the names go above their lanes, which then have the whole width.
   const isNarrow = width < NARROW_PX;
   const laneCount = Math.max(lanes.length, 1);
-  const lanesHeight = laneCount * (isNarrow ? 38 : lanes.length > 16 ? 19 : 26);
+  const lanesHeight = laneCount * (isNarrow ? 42 : lanes.length > 16 ? 19 : 26);
   const height = lanesHeight + 34 + MEASURE_PX;
   const caption = (text, y, yref, color) => ({
     text, y, yref, x: 0, xref: "paper", xanchor: "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color },
@@ -146,8 +145,8 @@ function timelineFigure({ axis, points, end, outages, stays, features, measure }
       ...axisStyle(), domain: [0, MEASURE_PX / height], nticks: 5, rangemode: "tozero", tickformat: measure === "skill" ? "~%" : "",
     },
     annotations: [
-      { ...caption(plain(measure ?? ""), MEASURE_PX / height, "paper", colour("text")), yshift: 4 },
-      ...(isNarrow ? lanes : []).map((name, lane) => ({ ...caption(plain(shortened(name, 36)), lane, "y", laneColour(lane)), yshift: 7 })),
+      { ...caption(measure ? `${plain(measure)}, known only at updates` : "", MEASURE_PX / height, "paper", colour("text")), yshift: 4 },
+      ...(isNarrow ? lanes : []).map((name, lane) => ({ ...caption(plain(shortened(name, 36)), lane, "y", laneColour(lane)), yshift: 6 })),
     ],
     shapes: (shaded.length <= MAX_MARKS ? shaded : []).map(({ from, to }) => ({
       type: "rect", layer: "below", x0: onAxis(from), x1: onAxis(to), yref: "y2 domain", y0: 0, y1: 1,
