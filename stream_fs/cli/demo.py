@@ -2,6 +2,7 @@
 
 import sys
 import time
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import click
 
 from stream_fs.cli import story
 from stream_fs.cli.options import json_option, report_option, settings_options
+from stream_fs.messages.alerts import Alert
 from stream_fs.messages.codec import encode
+from stream_fs.messages.updates import Update
 
 _NAME = "loans"
 _STEPS_PER_CHAPTER = 25
@@ -25,7 +28,7 @@ _SECONDS_PER_STEP = 0.1
 @settings_options
 @json_option
 def command(only_events: bool, report: Path | None, settings: dict[str, Any], as_json: bool) -> None:
-    """Watch a reduct follow a drifting stream of made-up loans. Needs no broker or files."""
+    """Watch a reduct and its alerts follow a stream of made-up loans. Needs no broker or files."""
     configure = {"op": "configure", "settings": {"window": story.WINDOW} | settings}
     if only_events:
         for event in [configure, *(event for chapter in story.chapters() for event in chapter.events)]:
@@ -48,19 +51,34 @@ def _tell(settings: Any, report: Path | None, as_json: bool) -> None:
         for number, chapter in enumerate(chapters, 1):
             session.narrate(f"{number}. {chapter.title}", "bold", gap=True)
             session.narrate(chapter.text)
-            size = len(chapter.events) // _STEPS_PER_CHAPTER
+            size, alerts = len(chapter.events) // _STEPS_PER_CHAPTER, []
             for start in range(0, len(chapter.events), size):
                 events = chapter.events[start : start + size]
-                for update in loans.apply(events):
-                    session.update(update)
+                messages: list[Update | Alert] = [*loans.apply(events), *loans.alerts()]
+                for message in sorted(messages, key=attrgetter("sequence")):
+                    if isinstance(message, Alert):
+                        alerts.append(message)
+                        session.alert(message)
+                    else:
+                        session.update(message)
                 session.advance(len(events), (session.count + len(events)) / total)
                 if session.printer.console.is_terminal:
                     time.sleep(_SECONDS_PER_STEP)
-            if loans.reduct == chapter.planted:
-                session.narrate(f"The reduct is the planted columns: {', '.join(loans.reduct)}.", "cyan")
-            else:
-                session.narrate(
-                    f"The reduct differs from the planted {', '.join(chapter.planted)}.", "yellow"
-                )
+            session.narrate(*_verdict(chapter, loans.reduct, alerts))
         session.update(loans.report())
         session.narrate("Now try your own table: stream-fs select TABLE.csv --label COLUMN", "dim", gap=True)
+
+
+def _verdict(chapter: story.Chapter, reduct: tuple[str, ...], alerts: list[Alert]) -> tuple[str, str]:
+    """Whether what was planted has been found, and the colour to say it in."""
+    if chapter.outage:
+        about = ("column-missing", (chapter.outage,))
+        if [alert.state for alert in alerts if (alert.kind, alert.features) == about] == [
+            "raised",
+            "cleared",
+        ]:
+            return f"An alert named {chapter.outage}, and was cleared once it came back.", "cyan"
+        return f"The outage of {chapter.outage} was not raised and cleared as an alert.", "yellow"
+    if reduct == chapter.planted:
+        return f"The reduct is the planted columns: {', '.join(reduct)}.", "cyan"
+    return f"The reduct differs from the planted {', '.join(chapter.planted)}.", "yellow"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 WINDOW = 2_000
 _LABEL_NOISE = 0.05
+_OUTAGE = 600
 
 Loan = dict[str, Any]
 
@@ -15,7 +16,9 @@ class Chapter(NamedTuple):
     text: str
     events: list[dict[str, Any]]
     #: The columns that decide the labels, as far as the table shows by the chapter's end.
-    planted: tuple[str, ...]
+    planted: tuple[str, ...] = ()
+    #: Or else the column that goes missing for a while.
+    outage: str | None = None
 
 
 def _loan(number: int, random: Random) -> Loan:
@@ -53,22 +56,24 @@ def chapters() -> list[Chapter]:
     def outcome(loan: Loan, defaults: Callable[[Loan], bool]) -> str:
         return "defaulted" if defaults(loan) != (random.random() < _LABEL_NOISE) else "repaid"
 
-    early = {number: _loan(number, random) for number in range(3_000)}
-    late = {number: _loan(number, random) for number in range(3_000, 3_000 + WINDOW)}
+    def arrival(number: int, has_income: bool = True) -> dict[str, Any]:
+        loan = _loan(number, random)
+        values = _as_filed(loan) | ({} if has_income else {"income": None})
+        return {"op": "add", "id": number, "values": values, "label": outcome(loan, _defaults_in_good_times)}
+
+    late = {number: _loan(number, random) for number in range(5_000, 5_000 + WINDOW)}
     return [
         Chapter(
             "Loans arrive",
             "Each has 11 columns and an outcome. Borrowers with low income and high debt default.",
-            [
-                {
-                    "op": "add",
-                    "id": number,
-                    "values": _as_filed(loan),
-                    "label": outcome(loan, _defaults_in_good_times),
-                }
-                for number, loan in early.items()
-            ],
+            [arrival(number) for number in range(3_000)],
             ("income", "debt_ratio"),
+        ),
+        Chapter(
+            "A feed breaks",
+            f"For {_OUTAGE} loans, no income comes through. The rule is the same, so this calls for an alert.",
+            [arrival(number, has_income=number >= 3_000 + _OUTAGE) for number in range(3_000, 5_000)],
+            outage="income",
         ),
         Chapter(
             "The economy turns",
