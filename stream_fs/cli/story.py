@@ -71,7 +71,7 @@ def chapters() -> list[Chapter]:
         ),
         Chapter(
             "A feed breaks",
-            f"For {_OUTAGE} loans, no income comes through. The rule is the same, so this calls for an alert.",
+            f"For {_OUTAGE} loans, no income comes. The rule has not changed, but someone should look.",
             [arrival(number, has_income=number >= 3_000 + _OUTAGE) for number in range(3_000, 5_000)],
             outage="income",
         ),

@@ -1,14 +1,20 @@
 """The page and its API, as workers read them from the topics."""
 
-from contextlib import closing
+import asyncio
+from contextlib import asynccontextmanager, closing, suppress
 
 import msgspec
 import pytest
+from kafka import admin
 from playwright.sync_api import expect
 
+from stream_fs.errors import BrokerError
 from stream_fs.kafka.connection import Connection
+from stream_fs.kafka.reader import Reader
 from stream_fs.kafka.topics import ALERTS, DEAD_LETTERS, REDUCTS, home_partition
+from stream_fs.kafka.worker import tail
 from stream_fs.messages.codec import encode
+from stream_fs.page.api import Api, Named, Paging
 from tests.kafka.brokers import running
 from tests.kafka.cluster import Cluster
 from tests.kafka.nodes import SingleNode
@@ -19,6 +25,7 @@ from tests.page.site import ask
 from tests.page.stories import alert, update
 
 ONE = "/api/datasets/{name}"
+LOANS = Named(name="loans")
 LONGEST = "😀" * 992 + "/updates"
 
 
@@ -83,6 +90,85 @@ def test_the_first_answer_covers_a_long_history_and_its_alerts(cluster, apache_k
     assert ask(worker.port, f"{ONE}/alerts", "loans")["alerts"] == as_json(alerts)
     assert ask(worker.port, "/api/rejections")["total"] == 1
     worker.stop()
+
+
+@asynccontextmanager
+async def api_of(cluster):
+    tails = tail.Tails(cluster.connection)
+    try:
+        yield Api(tails.history, tails.catch_up)
+    finally:
+        await tails.close()
+
+
+def test_a_topic_that_is_half_read_gives_no_answer_and_an_absent_one_is_named(cluster, monkeypatch):
+    cluster.create_topics()
+    publish(cluster, REDUCTS, (update(version=version) for version in range(1, 11)))
+    between = Reader.between
+
+    async def story():
+        go_on = asyncio.Event()
+
+        async def held_up(*arguments):
+            async for records in between(*arguments):
+                yield records[:4]
+                monkeypatch.setattr(tail, "PATIENCE_SECONDS", 0)
+                await go_on.wait()
+                yield records[4:]
+
+        monkeypatch.setattr(Reader, "between", held_up)
+        async with api_of(cluster) as api:
+            with pytest.raises(BrokerError, match=r"still reading .*reducts, with 6 offsets to go"):
+                await api.updates(Paging(name="loans"))
+            monkeypatch.undo()
+            go_on.set()
+            return await api.dataset(LOANS)
+
+    detail = asyncio.run(story())
+    assert (detail.version, detail.raised) == (10, None)
+    assert f"{cluster.connection.topic(ALERTS)} does not exist" in detail.notes[0]
+
+
+@pytest.mark.slow
+def test_forbidden_alerts_are_named_until_they_are_allowed_and_a_frozen_broker_gives_no_answer(kafka_jars):
+    acls = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
+    }
+
+    def allow(operation):
+        topic = admin.ResourcePattern(admin.ResourceType.TOPIC, cluster.connection.topic(ALERTS))
+        cluster.admin.create_acls([admin.ACL("User:*", "*", operation, admin.ACLPermissionType.ALLOW, topic)])
+
+    async def raised_at_last(api):
+        while True:
+            with suppress(BrokerError):
+                if raised := (await api.dataset(LOANS)).raised:
+                    return raised
+            await asyncio.sleep(0.1)
+
+    async def story():
+        async with api_of(cluster) as api, asyncio.timeout(120):
+            allow(admin.ACLOperation.DESCRIBE)
+            await asyncio.sleep(1)  # The broker hears of an ACL a moment after it is stored.
+            detail = await api.dataset(LOANS)
+            assert (detail.features, detail.raised) == (("age",), None)
+            assert detail.notes == ["alerts cannot be read: this worker may not read stream-fs.alerts"]
+            allow(admin.ACLOperation.READ)
+            assert await raised_at_last(api) == [alert(1)]
+
+            node.pause()
+            with pytest.raises(BrokerError, match="Kafka is out of reach"):
+                await api.dataset(LOANS)
+            node.resume()
+            assert await raised_at_last(api) == [alert(1)]
+
+    with running(SingleNode(acls)) as node, closing(Cluster(Connection(node.address))) as cluster:
+        cluster.create_topics()
+        cluster.create_topic(ALERTS, {})
+        publish(cluster, REDUCTS, [update()])
+        publish(cluster, ALERTS, [alert(1)])
+        asyncio.run(story())
 
 
 @pytest.mark.slow
