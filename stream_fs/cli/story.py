@@ -56,23 +56,23 @@ def chapters() -> list[Chapter]:
     def outcome(loan: Loan, defaults: Callable[[Loan], bool]) -> str:
         return "defaulted" if defaults(loan) != (random.random() < _LABEL_NOISE) else "repaid"
 
-    def arrival(number: int, has_income: bool = True) -> dict[str, Any]:
-        loan = _loan(number, random)
+    def arrival(number: int, loan: Loan, has_income: bool = True) -> dict[str, Any]:
         values = _as_filed(loan) | ({} if has_income else {"income": None})
         return {"op": "add", "id": number, "values": values, "label": outcome(loan, _defaults_in_good_times)}
 
+    early = {number: _loan(number, random) for number in range(3_000)}
     late = {number: _loan(number, random) for number in range(5_000, 5_000 + WINDOW)}
     return [
         Chapter(
             "Loans arrive",
             "Each has 11 columns and an outcome. Borrowers with low income and high debt default.",
-            [arrival(number) for number in range(3_000)],
+            [arrival(number, loan) for number, loan in early.items()],
             ("income", "debt_ratio"),
         ),
         Chapter(
             "A feed breaks",
             f"For {_OUTAGE} loans, no income comes. The rule has not changed, but someone should look.",
-            [arrival(number, has_income=number >= 3_000 + _OUTAGE) for number in range(3_000, 5_000)],
+            [arrival(number, _loan(number, random), number >= 3_000 + _OUTAGE) for number in range(3_000, 5_000)],
             outage="income",
         ),
         Chapter(

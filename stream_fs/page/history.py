@@ -57,8 +57,8 @@ class History:
 
     def record(self, update: Update, place: Place | None = None) -> None:
         name, entry = update.dataset, self._entry(update, place)
-        if self._newest.get(name, _Newest()).is_drop or self._updates.is_behind(name, entry):
-            self._forget_updates(name)
+        if (last := self._newest.get(name)) and (last.is_drop or update.version <= last.version):
+            self._forget_updates(name)  # The name now belongs to a new dataset.
         self._updates.append(name, entry)
         is_drop = update.reason == "dropped"
         self._newest[name] = _Newest(
@@ -70,11 +70,8 @@ class History:
             self._note_drop(name, entry)
 
     def alert(self, alert: Alert, place: Place | None = None) -> None:
-        name, entry = alert.dataset, self._entry(alert, place)
-        if self._alerts.is_behind(name, entry):
-            self._forget_alerts(name)
-        self._alerts.append(name, entry)
-        raised = self._raised.setdefault(name, {})
+        self._alerts.append(alert.dataset, self._entry(alert, place))
+        raised = self._raised.setdefault(alert.dataset, {})
         if alert.state == "raised":
             raised[alert.kind, alert.features] = alert
         else:
@@ -110,7 +107,7 @@ class History:
     def summary(self, name: str) -> Summary:
         newest, standing = self._present(name) or _Newest(), self._standings.get(name)
         # Either may be a moment ahead of the other.
-        counts = standing if standing and standing.sequence >= newest.sequence else newest
+        counts = standing if standing and standing.version >= newest.version else newest
         return Summary(
             name=name,
             features=newest.features,
@@ -162,16 +159,13 @@ class History:
             del self._drops[oldest := next(iter(self._drops))]
             if self._newest[oldest].is_drop:
                 self._forget_updates(oldest)
-                self._forget_alerts(oldest)
+                self._alerts.forget(oldest)
+                self._raised.pop(oldest, None)
 
     def _forget_updates(self, name: str) -> None:
         self._updates.forget(name)
         self._newest.pop(name, None)
         self._reports.pop(name, None)
-
-    def _forget_alerts(self, name: str) -> None:
-        self._alerts.forget(name)
-        self._raised.pop(name, None)
 
 
 def _precedes(alert: Entry, drop: Entry) -> bool:

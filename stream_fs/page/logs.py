@@ -75,6 +75,8 @@ class Logs:
         return self._logs.get(name) or Log()
 
     def append(self, name: str, entry: Entry) -> None:
+        if (entries := self[name].entries) and entry.position <= entries[-1].position:
+            self.forget(name)  # The dataset has moved to another partition.
         log = self._logs.setdefault(name, Log())
         if log.entries:
             log.size += log.entries[-1].size
@@ -84,13 +86,6 @@ class Logs:
             self._cut_oldest(log)
         if self._size > self._max_bytes:
             self._shrink()
-
-    def is_behind(self, name: str, entry: Entry) -> bool:
-        """Whether the entry cannot follow the log's last, and so is of a new dataset under the old name."""
-        entries = self[name].entries
-        return bool(entries) and (
-            entry.sequence < entries[-1].sequence or entry.position <= entries[-1].position
-        )
 
     def forget(self, name: str) -> None:
         self._size -= self._logs.pop(name, Log()).size

@@ -1,9 +1,10 @@
-"""The terminal's report, of updates that are made by hand."""
+"""The terminal's report, of updates that are made by hand, and the demo's."""
 
 import pytest
 
 from stream_fs.messages.updates import Step
 from stream_fs.terminal.updates import UpdatePrinter
+from tests.cli.commands import call
 from tests.page.stories import curved, update
 
 
@@ -41,3 +42,10 @@ def test_only_a_published_method_cuts_a_numeric_label(printed):
     assert "the label is a number" in printed(update(reason="report", label_type="numeric"))
     lines = printed(update(reason="report", label_type="numeric", method="entropy"))
     assert "the label is a number, cut into quantile classes" in lines
+
+
+def test_the_demo_tells_of_an_outage_on_the_terminal_and_in_its_page(folder):
+    told = call("demo", "--report", "demo.html").stdout
+    assert "An alert named income, and was cleared once it came back." in told
+    assert told.index("A feed breaks") < told.index("column-missing") < told.index("The economy turns")
+    assert '"kind":"column-missing","features":["income"]' in (folder / "demo.html").read_text("utf-8")

@@ -8,6 +8,8 @@ import pytest
 from kafka import admin
 from playwright.sync_api import expect
 
+from stream_fs import Dataset
+from stream_fs.cli.story import WINDOW, chapters
 from stream_fs.errors import BrokerError
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.reader import Reader
@@ -64,6 +66,20 @@ def test_two_workers_give_the_same_whole_answers_from_their_first(cluster, apach
         assert ask(port, "/api/rejections")["counts"] == {"set-0": 2, "set-1": 500}
         for name, updates in published.items():
             assert ask(port, f"{ONE}/updates", name)["updates"] == as_json(updates)
+
+    # The alerts of a real outage, in a dataset that is the second of its name.
+    story = [event for chapter in chapters()[:2] for event in chapter.events]
+    outage = [{"op": "configure", "settings": {"window": WINDOW}}, *story[:3_500]]
+    cluster.send(log_of("loans", [*outage, {"op": "drop"}]))
+    cluster.wait_until_processed()
+    assert ask(workers[0].port, ONE, "loans")["dropped"]
+    cluster.send(log_of("loans", outage))
+    cluster.wait_until_processed()
+    (expected := Dataset("loans")).apply(outage)
+    assert "column-missing" in [one.kind for one in expected.raised]
+    for port in (worker.port for worker in workers):
+        assert ask(port, ONE, "loans")["raised"] == as_json(expected.raised)
+    assert ask(workers[1].port, f"{ONE}/alerts", "loans")["alerts"] == as_json(expected.alerts())
 
     # A place in a list holds at the other worker, which has what was published a moment ago.
     last = ask(workers[0].port, f"{ONE}/updates", "plain")["last"]
@@ -130,7 +146,7 @@ def test_a_topic_that_is_half_read_gives_no_answer_and_an_absent_one_is_named(cl
 
 
 @pytest.mark.slow
-def test_forbidden_alerts_are_named_until_they_are_allowed_and_a_frozen_broker_gives_no_answer(kafka_jars):
+def test_forbidden_alerts_are_named_and_a_frozen_broker_gives_no_answer(kafka_jars):
     acls = {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "allow.everyone.if.no.acl.found": "true",
@@ -156,12 +172,18 @@ def test_forbidden_alerts_are_named_until_they_are_allowed_and_a_frozen_broker_g
             assert detail.notes == ["alerts cannot be read: this worker may not read stream-fs.alerts"]
             allow(admin.ACLOperation.READ)
             assert await raised_at_last(api) == [alert(1)]
+            worker = cluster.worker().wait_until_serving()
+            answer = ask(worker.port, f"{ONE}/alerts", "loans", status=503)
+            assert "cannot publish them" in answer["error"]
 
             node.pause()
             with pytest.raises(BrokerError, match="Kafka is out of reach"):
                 await api.dataset(LOANS)
             node.resume()
             assert await raised_at_last(api) == [alert(1)]
+            worker = cluster.worker().wait_until_serving()
+            answer = ask(worker.port, f"{ONE}/alerts", "loans", status=503)
+            assert "cannot publish them" in answer["error"]
 
     with running(SingleNode(acls)) as node, closing(Cluster(Connection(node.address))) as cluster:
         cluster.create_topics()

@@ -150,7 +150,7 @@ def test_the_rest_goes_on_without_alerts_or_dead_letters(site):
 
 def test_an_alert_is_raised_until_its_like_clears_it(site):
     site.history.record(update())
-    for one in (alert(1), alert(2, features=("debt",)), alert(3, kind="leak"), alert(4, "cleared")):
+    for one in (alert(1), alert(2, features=("debt",)), alert(3, kind="leak"), alert(0, "cleared")):
         site.history.alert(one)
     assert [one["sequence"] for one in site.ask(ONE, "loans")["raised"]] == [2, 3]
-    assert [one["sequence"] for one in site.ask(ALERTS, "loans")["alerts"]] == [1, 2, 3, 4]
+    assert [one["sequence"] for one in site.ask(ALERTS, "loans")["alerts"]] == [1, 2, 3, 0]

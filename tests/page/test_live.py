@@ -26,11 +26,12 @@ def test_an_empty_page_says_how_to_send_data_and_then_follows_it(site, page):
     expect(page.locator("#chart .ytick")).to_have_text(["debt"])
 
     site.history.alert(alert(300, dataset=ODD))
+    site.history.alert(alert(300, dataset=ODD, kind="set-aside"))
     stand(site.history, ODD, version=2, set_aside=SetAside(cause="MemoryError in grow", kept=5))
     expect(page.locator("#raised")).to_contain_text("raised at 300")
     expect(page.locator("#aside")).to_contain_text("Events that wait: 5.MemoryError in grow")
     site.history.alert(alert(400, "cleared", dataset=ODD))
-    expect(page.locator("#alerts .tag")).to_have_text(["cleared", "raised"])
+    expect(page.locator("#alerts .tag")).to_have_text(["cleared", "raised", "raised"])
     expect(page.locator("#raised")).to_have_count(0)
 
 

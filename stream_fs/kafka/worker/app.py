@@ -18,6 +18,7 @@ from faust.web.drivers.aiohttp import Web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from stream_fs.compiled import on_first_compile
+from stream_fs.kafka.topics import ALERTS
 from stream_fs.kafka.worker.group import Member
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.metrics import registry_of
@@ -71,7 +72,7 @@ def _probe(why_not: Callable[[], str | None]) -> Callable[[web.Request], Any]:
 
 
 def _add_routes(site: web.Application, options: WorkerOptions, status: WorkerStatus) -> None:
-    tails = Tails(options.connection)
+    tails = Tails(options.connection, lambda: bool(status.topics) and ALERTS not in status.topics)
     site.on_shutdown.append(lambda _: tails.close())
     site.add_routes(
         [

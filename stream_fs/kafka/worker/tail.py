@@ -44,13 +44,16 @@ _KINDS: dict[Part, str] = {
 class Tails:
     """Each topic has a consumer of its own, so that one that is long or forbidden holds up no other."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.history = History()
+    def __init__(self, connection: Connection, withholds_alerts: Callable[[], bool] = lambda: False) -> None:
+        self.history, self._withholds_alerts = History(), withholds_alerts
         catalogue = _Catalogue(connection)
         self._tails = {part: _Tail(connection, catalogue, part, self.history) for part in _KINDS}
 
     async def catch_up(self, part: Part) -> None:
         await self._tails[part].catch_up()
+        # A topic that can be read but not written would look as if all were well.
+        if part == "alerts" and self._withholds_alerts():
+            raise BrokerError("this worker cannot publish them, and its log says why")
 
     async def close(self) -> None:
         await asyncio.gather(*(tail.close() for tail in self._tails.values()))

@@ -54,13 +54,15 @@ function alarms(detail, reader) {
   const alarm = (alert) => item(JSON.stringify([alert.kind, alert.features]),
     line(element("strong", alert.kind), stamp(`since ${when(alert)}`)), element("div", alert.text));
   const aside = detail.set_aside;
+  const raised = (detail.raised ?? []).filter(({ kind }) => !(aside && kind === "set-aside"));
   return [
     aside && element("section#aside.alarm", element("h2", "Set aside"),
-      element("p", "It applies no events until it is resumed or dropped, so these figures are those of its last sound state. ",
+      element("p", "It failed, and applies no events until it is sent ", element("code", '{"op": "resume"}'),
+        " or dropped. The figures are those of its last sound state. ",
         `Events that wait: ${number(aside.kept)}.`),
       element("p.quiet", aside.cause)),
-    detail.raised?.length > 0 && element("section#raised.alarm",
-      element("h2", `${count(detail.raised.length, "alert")} raised`), capped(reader, "raised", detail.raised, alarm)),
+    raised.length > 0 && element("section#raised.alarm",
+      element("h2", `${count(raised.length, "alert")} raised`), capped(reader, "raised", raised, alarm)),
   ];
 }
 

@@ -39,7 +39,7 @@ function outagesOf(alerts, end) {
   const [outages, open] = [[], new Map()];
   for (const alert of alerts) {
     const key = JSON.stringify([alert.kind, alert.features]);
-    if (open.has(key)) open.get(key).to = alert.x;
+    if (open.has(key)) open.get(key).to = Math.max(open.get(key).from, alert.x);
     open.delete(key);
     if (alert.state === "raised") open.set(key, outages[outages.push({ alert, from: alert.x, to: end }) - 1]);
   }

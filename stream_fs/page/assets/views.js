@@ -49,7 +49,7 @@ function sidebar({ source, list, allRejections, reader, filter }) {
   const link = ({ name, raised, set_aside, dropped, features, rows }) => element("a",
     { "data-key": name, href: linkTo(name), "aria-current": name === reader.name && "page" },
     element("div", named(titleOf(source, name)),
-      set_aside && tag("set aside", "removed"), raised?.length > 0 && tag(count(raised.length, "alert"), "removed")),
+      set_aside ? tag("set aside", "removed") : raised?.length > 0 && tag(count(raised.length, "alert"), "removed")),
     element("div.quiet", [
       dropped ? "dropped" : features && `${count(features.length, "feature")} · ${count(rows, "row")}`,
       counts.has(name) && `${number(counts.get(name))} rejected`,
