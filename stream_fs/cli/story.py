@@ -72,7 +72,10 @@ def chapters() -> list[Chapter]:
         Chapter(
             "A feed breaks",
             f"For {_OUTAGE} loans, no income comes. The rule has not changed, but someone should look.",
-            [arrival(number, _loan(number, random), number >= 3_000 + _OUTAGE) for number in range(3_000, 5_000)],
+            [
+                arrival(number, _loan(number, random), number >= 3_000 + _OUTAGE)
+                for number in range(3_000, 5_000)
+            ],
             outage="income",
         ),
         Chapter(

@@ -89,15 +89,13 @@ def test_two_workers_give_the_same_whole_answers_from_their_first(cluster, apach
     assert (report["reason"], report["rows"]) == ("report", 20_000)
 
 
+@pytest.mark.slow
 def test_the_first_answer_covers_a_long_history_and_its_alerts(cluster, apache_kafka):
-    cluster.create_topics()
-    cluster.create_topic(ALERTS, {})
+    worker = cluster.worker().wait_until_serving()
     publish(cluster, REDUCTS, (update(version=version) for version in range(1, 12_001)))
     publish(cluster, ALERTS, alerts := [alert(1), alert(2, kind="leak"), alert(3, "cleared")])
     cluster.write(REDUCTS, [(b"loans", b"another writer's")])
     cluster.write(DEAD_LETTERS, [(None, b"with no headers")])
-    worker = cluster.worker()
-    wait_until(lambda: worker.get("/healthz")[0])
 
     detail = ask(worker.port, ONE, "loans")
     assert (detail["version"], detail["raised"]) == (12_000, as_json(alerts[1:2]))
@@ -146,7 +144,7 @@ def test_a_topic_that_is_half_read_gives_no_answer_and_an_absent_one_is_named(cl
 
 
 @pytest.mark.slow
-def test_forbidden_alerts_are_named_and_a_frozen_broker_gives_no_answer(kafka_jars):
+def test_forbidden_alerts_are_named_and_a_frozen_broker_gives_no_answer(kafka_jars, kernels):
     acls = {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "allow.everyone.if.no.acl.found": "true",
@@ -165,14 +163,11 @@ def test_forbidden_alerts_are_named_and_a_frozen_broker_gives_no_answer(kafka_ja
 
     async def story():
         async with api_of(cluster) as api, asyncio.timeout(120):
-            allow(admin.ACLOperation.DESCRIBE)
-            await asyncio.sleep(1)  # The broker hears of an ACL a moment after it is stored.
             detail = await api.dataset(LOANS)
             assert (detail.features, detail.raised) == (("age",), None)
             assert detail.notes == ["alerts cannot be read: this worker may not read stream-fs.alerts"]
             allow(admin.ACLOperation.READ)
             assert await raised_at_last(api) == [alert(1)]
-            worker = cluster.worker().wait_until_serving()
             answer = ask(worker.port, f"{ONE}/alerts", "loans", status=503)
             assert "cannot publish them" in answer["error"]
 
@@ -181,15 +176,16 @@ def test_forbidden_alerts_are_named_and_a_frozen_broker_gives_no_answer(kafka_ja
                 await api.dataset(LOANS)
             node.resume()
             assert await raised_at_last(api) == [alert(1)]
-            worker = cluster.worker().wait_until_serving()
             answer = ask(worker.port, f"{ONE}/alerts", "loans", status=503)
             assert "cannot publish them" in answer["error"]
 
     with running(SingleNode(acls)) as node, closing(Cluster(Connection(node.address))) as cluster:
         cluster.create_topics()
         cluster.create_topic(ALERTS, {})
-        publish(cluster, REDUCTS, [update()])
         publish(cluster, ALERTS, [alert(1)])
+        allow(admin.ACLOperation.DESCRIBE)
+        worker = cluster.worker().wait_until_serving()
+        publish(cluster, REDUCTS, [update()])
         asyncio.run(story())
 
 

@@ -140,7 +140,7 @@ def test_on_a_phone_the_chart_is_wide_names_are_whole_and_a_swipe_scrolls(site, 
     site.history.record(update("other " + "x" * 900))
     page = open_page(360, 640, is_mobile=True, has_touch=True)
     page.goto(site.url)
-    expect(page.locator("#chart .annotation")).to_have_text(["log_loss", *names])
+    expect(page.locator("#chart .annotation")).to_have_text(["log_loss, known only at updates", *names])
     box = page.locator("#chart .nsewdrag").first.bounding_box()
     assert box["width"] > 240
     heights = page.locator("main .name").evaluate_all("(all) => all.map((one) => one.offsetHeight)")

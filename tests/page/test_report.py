@@ -53,6 +53,7 @@ def test_markup_in_names_stays_text(page, open_report):
     assert page.locator("#page :is(img, b, script)").count() == 0
 
 
+@pytest.mark.slow
 def test_a_thousand_datasets_can_be_filtered_and_opened(page, open_report):
     open_report(wandering(datasets=1_003, updates=3))
     expect(page.locator("nav a")).to_have_count(1_000)
@@ -63,6 +64,7 @@ def test_a_thousand_datasets_can_be_filtered_and_opened(page, open_report):
     expect(page.locator("#chart .point")).not_to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_long_history_says_what_it_leaves_out(page, open_report):
     history = wandering(datasets=1, updates=10_050)
     open_report(history)
@@ -114,6 +116,7 @@ def test_skill_and_alerts_are_drawn_against_dates_and_importance_only_where_it_w
         ["skill-fellsince event 130, 2024-03-04 00:00:00 UTCraised at 130"]
     )
     assert (trace(page, "measure")["x"], trace(page, "measure")["y"]) == (days[::4], [0.5, 0.2])
+    assert trace(page, "joined")["y"] == [None, 0.5, None, 0.2]
     assert trace(page, "outages")["x"] == [days[1], days[2], None, days[3], days[4], None]
     assert trace(page, "stays")["x"][:3] == [days[0], days[4], None]
     assert trace(page, "importance")["x"] == [days[0], days[4], days[4]]

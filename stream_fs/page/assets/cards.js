@@ -42,7 +42,7 @@ function facts(detail) {
     element("div", { "data-key": name, title }, element("dt", name), element("dd", value), beneath && element("dd.beneath", beneath));
   return element("dl#facts",
     fact("Features", number(detail.features.length), update && `by ${update.method}`),
-    update?.skill && fact("Skill", percent(update.skill.features), `at event ${number(update.sequence)}`, GLOSSARY.Skill),
+    update?.skill && fact("Skill", percent(update.skill.features, 1), `at event ${number(update.sequence)}`, GLOSSARY.Skill),
     fact("Rows", number(detail.rows), `${number(detail.labelled)} labelled`),
     fact("Events", number(detail.sequence), update?.skipped ? `${number(update.skipped)} skipped for unknown ids` : null),
     detail.last_event && fact("Last event", ago(detail.last_event), moment(detail.last_event)),

@@ -4,6 +4,8 @@
 const MAX_FEATURES = 40;
 // Past this many in view, dots and shades would hide one another.
 const MAX_MARKS = 150;
+// As a share of what is in view.
+const MAX_GAP = 0.1;
 const NARROW_PX = 560;
 const MEASURE_PX = 130;
 
@@ -74,7 +76,7 @@ function timelineFigure({ axis, points, end, outages, stays, features, measure }
   const onAxis = (x) => (isDated ? new Date(x).toISOString().slice(0, -1) : x);
   const offAxis = (x) => (isDated ? axisMilliseconds(x) : x);
   const start = Math.min(points[0].x, outages[0]?.from ?? Infinity);
-  const margin = Math.max((end - start) * 0.015, isDated ? 1000 : 1);
+  const margin = Math.max((end - start) * 12 / width, isDated ? 1000 : 1);
   const [left, right] = zoom?.map(offAxis) ?? [start - margin, end + margin];
   const inView = points.filter(({ x }) => x >= left && x <= right);
   const isSparse = inView.length <= MAX_MARKS;
@@ -104,16 +106,17 @@ function timelineFigure({ axis, points, end, outages, stays, features, measure }
     const y = valueOf(point, measure);
     return { x: point.x, y, text: `${measure === "skill" ? percent(y, 1) : Number(y.toPrecision(4))} at ${when(point)}` };
   });
+  // A line across a long gap would show a slope that nobody measured.
+  const followsGap = (i) => !(measured[i]?.x - measured[i - 1]?.x <= MAX_GAP * (right - left));
+  const joined = measured.flatMap((mark, i) => (followsGap(i) ? [{ x: mark.x, y: null }, mark] : [mark]));
+  const isMarked = ({ x }, i) => x >= left && x <= right && (isSparse || followsGap(i) || followsGap(i + 1));
   const traces = [
     bars("stays", features.flatMap((feature, i) => stays.get(feature).map((stay) => ({ ...stay, lane: kinds.length + i }))), "faint"),
     bars("outages", outages.map((outage) => ({ ...outage, lane: kinds.indexOf(outage.alert.kind) })), "alarm"),
     dots("importance", shares, { color: colour("accent"), size: shares.map(({ share }) => 3 + 11 * Math.sqrt(share)) }),
     dots("raised", raised, { color: colour("removed"), symbol: "diamond", size: 12 }),
-    {
-      ...dots("measure", measured, { color: colour("accent"), size: 7 }),
-      yaxis: "y2", mode: isSparse ? "lines+markers" : "lines",
-      line: { color: colour("accent"), width: 1.5, dash: isSparse ? "dot" : "solid" },
-    },
+    { ...dots("joined", joined), yaxis: "y2", mode: "lines", line: { color: colour("accent"), width: 1 } },
+    { ...dots("measure", measured.filter(isMarked), { color: colour("accent"), size: 8 }), yaxis: "y2" },
   ];
 
   // On a phone the names go above their lanes, which then have the whole width.
