@@ -5,7 +5,7 @@ info:
   version: 0.1.0
   description: >-
     Workers read row events and publish each dataset's reduct: the smallest set of columns that explains its label.
-    A subscriber with `isolation.level=read_committed` sees each update and dead letter exactly once.
+    A subscriber with `isolation.level=read_committed` sees each update, alert and dead letter exactly once.
 defaultContentType: application/json
 
 servers:
@@ -35,6 +35,16 @@ channels:
     bindings:
       kafka:
         topicConfiguration: {cleanup.policy: [compact], max.message.bytes: 8388608}
+  alerts:
+    address: "{prefix}.alerts"
+    description: What needs attention, whether or not the reduct has changed.
+    parameters:
+      prefix: {$ref: "#/components/parameters/prefix"}
+    messages:
+      alert: {$ref: "#/components/messages/alert"}
+    bindings:
+      kafka:
+        topicConfiguration: {cleanup.policy: [delete], retention.ms: 31536000000, max.message.bytes: 8388608}
   deadLetters:
     address: "{prefix}.dead-letters"
     description: Messages that a worker or a bridge has rejected.
@@ -57,6 +67,10 @@ operations:
     action: send
     summary: When the set of features changes, and on `report` and `drop`.
     channel: {$ref: "#/channels/reducts"}
+  publishAlerts:
+    action: send
+    summary: Each is raised once, and later cleared.
+    channel: {$ref: "#/channels/alerts"}
   rejectMessages:
     action: send
     channel: {$ref: "#/channels/deadLetters"}
@@ -92,6 +106,19 @@ components:
       bindings:
         kafka:
           key: {type: string, description: The dataset's name.}
+
+    alert:
+      summary: An alert that is raised or cleared, encoded as updates are.
+      payload:
+        schemaFormat: application/schema+json;version=draft-07
+        schema: {$ref: alert.schema.json}
+      bindings:
+        kafka:
+          key: {type: string, description: The dataset's name.}
+      examples:
+        - payload:
+            {dataset: loans, sequence: 18250, kind: column-missing, features: [income], state: raised,
+             text: "income is missing in 98% of the newest 500 rows, against 1% before"}
 
     deadLetter:
       summary: The rejected message's own key and bytes, cut if they would not fit. Each header is UTF-8 text.

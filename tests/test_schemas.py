@@ -7,6 +7,7 @@ import pytest
 from stream_fs import Dataset
 from stream_fs.messages.codec import encode
 from stream_fs.messages.schemas import schema_files
+from tests.kafka.streams import outage_events
 from tests.streams import COLUMNS, random_log, with_times
 
 FOLDER = Path(__file__).parents[1] / "schemas"
@@ -28,10 +29,18 @@ def test_real_events_and_updates_meet_the_schemas():
         *with_times(random_log(0, 60), 0, 9),
         {"op": "drop"},
     ]
-    for event in log:
+    for event in [*log, {"op": "resume"}]:
         validator("event").validate(event)
     for update in Dataset(method="entropy").apply(log):
         validator("update").validate(json.loads(encode(update)))
+
+
+def test_real_alerts_meet_the_schema():
+    dataset = Dataset()
+    dataset.apply(outage_events())
+    alerts = json.loads(encode(dataset.alerts()))
+    assert {alert["state"] for alert in alerts} == {"raised", "cleared"}
+    assert all(map(validator("alert").is_valid, alerts))
 
 
 @pytest.mark.parametrize(

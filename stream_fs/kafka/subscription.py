@@ -1,13 +1,13 @@
 """Reads what the workers have committed, with kafka-python, for programs that have no event loop."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.cluster import ClusterMetadata
 from kafka.consumer.fetcher import Fetcher
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from stream_fs.errors import BrokerError
 from stream_fs.kafka.connection import Connection
@@ -53,14 +53,17 @@ class Subscription:
         new = [partition for partition in self._partitions if self._consumer.committed(partition) is None]
         for partition, end in self._consumer.end_offsets(new).items():
             self._consumer.seek(partition, end)
+            self._consumer.commit({partition: OffsetAndMetadata(end, "", -1)})
 
     def mark_done(self, record: Any = None) -> None:
         """Stores the group's place: past this record, or past all that have been polled."""
-        if record is None:
-            self._consumer.commit()
-        else:
-            place = TopicPartition(record.topic, record.partition)
-            self._consumer.commit({place: OffsetAndMetadata(record.offset + 1, "", -1)})
+        offsets = None
+        if record is not None:
+            offsets = {
+                TopicPartition(record.topic, record.partition): OffsetAndMetadata(record.offset + 1, "", -1)
+            }
+        with suppress(KafkaTimeoutError):  # Kafka is away, and a later call makes up for this one.
+            self._consumer.commit(offsets)
 
     def _poll(self) -> list[Any]:
         fetched = self._consumer.poll(timeout_ms=_POLL_MS).values()

@@ -62,10 +62,29 @@ def test_variables_are_the_workers():
     assert {"STREAM_FS_BROKERS"} <= used <= {option.envvar for option in subcommand("worker").params}
 
 
-def test_alerts_use_the_workers_metrics():
+def metric_names():
     scraped = generate_latest(registry_of(WorkerStatus(MemoryGuard(None)))).decode()
-    used = set(re.findall(r"stream_fs_\w+", (ROOT / "deploy/alerts.yaml").read_text()))
-    assert {"stream_fs_lag"} <= used <= set(re.findall(r"# TYPE (\w+)", scraped))
+    return set(re.findall(r"# TYPE (stream_fs_\w+)", scraped))
+
+
+@pytest.mark.parametrize("name", ["alerts.yaml", "alerts.test.yaml", "grafana.json"])
+def test_rules_and_the_dashboard_use_the_workers_metrics(name):
+    used = set(re.findall(r"stream_fs_\w+", (ROOT / "deploy" / name).read_text()))
+    assert {"stream_fs_lag", "stream_fs_skill", "stream_fs_alerts_raised"} <= used <= metric_names()
+
+
+def test_the_dashboards_legends_name_labels_that_its_queries_keep():
+    panels = json.loads((ROOT / "deploy/grafana.json").read_text())["panels"]
+    for target in (target for panel in panels for target in panel["targets"]):
+        kept = re.findall(r"\w+", "".join(re.findall(r"by \(.*?\)", target["expr"])))[1:]
+        assert re.findall(r"{{(\w+)}}", target["legendFormat"]) == kept
+
+
+def test_the_docs_list_each_metric_and_rule():
+    listed = re.findall(r"`(\w+)`", (ROOT / "docs/operating.md").read_text())
+    assert metric_names() <= {f"stream_fs_{name}" for name in listed}
+    rules = [rule["alert"] for rule in load("deploy/alerts.yaml")["groups"][0]["rules"]]
+    assert re.findall(r"`(StreamFS\w+)`", (ROOT / "docs/deploying.md").read_text()) == rules
 
 
 def test_ports_are_the_workers_and_on_loopback():
@@ -95,13 +114,15 @@ def test_the_image_has_the_python_that_is_tested():
 def test_asyncapi_has_the_topics_and_schemas():
     addresses = [channel["address"] for channel in API["channels"].values()]
     assert addresses == [
-        f"{{prefix}}.{name}" for name in (topics.EVENTS, topics.REDUCTS, topics.DEAD_LETTERS)
+        f"{{prefix}}.{name}" for name in (topics.EVENTS, topics.REDUCTS, topics.ALERTS, topics.DEAD_LETTERS)
     ]
     names = re.findall(r"\$ref: (\S+\.json)", (ROOT / "schemas/asyncapi.yaml").read_text())
     schemas = {name: json.loads((ROOT / "schemas" / name).read_text()) for name in names}
     for example in API["components"]["messages"]["event"]["examples"]:
         jsonschema.validate(example["payload"], schemas["event.schema.json"])
         event_from_map(example["payload"])
+    [alert] = API["components"]["messages"]["alert"]["examples"]
+    jsonschema.validate(alert["payload"], schemas["alert.schema.json"])
 
 
 @pytest.mark.parametrize("dataset", ["loans", None])

@@ -1,10 +1,12 @@
 """Bytes in, updates and rejections out."""
 
+import io
 import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from stream_fs import Dataset
 from stream_fs.engine.processor import Processor
@@ -129,3 +131,26 @@ def test_no_log_raises_and_rejected_events_might_as_well_not_have_been_sent(even
     accepted = [message for position, message in enumerate(messages) if position not in rejected]
     again, none = in_calls(Processor({"method": "entropy"}, Limits(classes=4)), accepted, 1)
     assert ([update for _, update in again], none) == ([update for _, update in updates], [])
+
+
+def test_resume_does_nothing_to_a_sound_dataset():
+    processor, resume = Processor(DEFAULTS), b'{"op": "resume"}'
+    outcome = processor.process([(b"a", REPORT), (b"a", resume), (b"b", resume), (b"a", REPORT)])
+    assert [update.sequence for _, update in outcome.updates] == [1, 2]
+    assert (list(processor.standings), outcome.rejections, outcome.withheld) == (["a"], [], [])
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"name": "caf\udce9"}, {"version": "one"}], ids=["unwritable", "unreadable"]
+)
+def test_a_state_that_would_spoil_the_snapshot_is_left_out_of_it(monkeypatch, flaw):
+    processor, file = Processor(DEFAULTS, Limits(datasets=2), isolates=True), io.BytesIO()
+    processor.process([(b"a", REPORT), (b"b", REPORT)])
+    state = replace(processor.datasets["a"].state(), **flaw)
+    monkeypatch.setattr(processor.datasets["a"], "state", lambda: state)
+    processor.write(file, {})
+    assert [failure.dataset for failure in processor.failures] == ["a"]
+
+    restored, _ = Processor.read(io.BytesIO(file.getvalue()))
+    outcome = restored.process([(name, REPORT) for name in (b"a", b"b", b"c")])
+    assert [entries[0][0] for entries in (outcome.withheld, outcome.updates, outcome.rejections)] == [0, 1, 2]

@@ -14,14 +14,15 @@ from kafka import admin as kafka_admin
 from stream_fs import Client
 from stream_fs.errors import BrokerError
 from stream_fs.kafka.connection import PASSWORD_MECHANISMS, Connection
-from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, ensure_topic
+from stream_fs.kafka.topics import ALERTS, DEAD_LETTERS, EVENTS, ensure_topic
 from stream_fs.messages.codec import decode_update, encode
 from tests.kafka import java
 from tests.kafka.brokers import running
 from tests.kafka.issuer import AUDIENCE, CLIENT_ID, CLIENT_SECRET, Issuer
 from tests.kafka.processes import ROOT, Bridge, Worker, run_command
+from tests.kafka.receiver import Receiver
 from tests.kafka.secured import MODULES, PASSWORD, SecuredNode, as_variables
-from tests.kafka.streams import drifting_events, drifting_log, log_of, uninterrupted
+from tests.kafka.streams import drifting_events, drifting_log, log_of, outage_events, uninterrupted
 from tests.kafka.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -166,6 +167,50 @@ def test_worker_names_the_acl_that_it_lacks(cluster, secure, lacking, cause):
     worker = start_worker(cluster, secure, as_role(secure, "worker"))
     assert worker.wait_for_exit() == 1
     assert worker.logged(cause)
+
+
+def deny_on_alerts(cluster, role, operation):
+    topic = kafka_admin.ResourcePattern(kafka_admin.ResourceType.TOPIC, cluster.connection.topic(ALERTS))
+    denial = kafka_admin.ACL(
+        f"User:{role}", "*", kafka_admin.ACLOperation[operation], kafka_admin.ACLPermissionType.DENY, topic
+    )
+    assert not cluster.admin.create_acls([denial])["failed"]
+
+
+def posted(secure):
+    with closing(Receiver()) as receiver:
+        login = as_role(secure, "subscriber") | {"STREAM_FS_WEBHOOK": receiver.url}
+        run_command("watch", "--no-follow", connection=secure, variables=login)
+    return {kind for kind, _ in receiver.accepted}
+
+
+def test_alerts_and_webhooks_work_with_just_their_documented_acls(cluster, secure):
+    grant_as_documented(cluster)
+    cluster.send(log_of("loans", outage_events()))
+    worker = start_worker(cluster, secure, as_role(secure, "worker"))
+    cluster.wait_until_processed()
+    assert worker.metric("alerts_topic_usable") == {None: 1}
+    assert posted(secure) == {"update", "alert"}
+    deny_on_alerts(cluster, "subscriber", "READ")
+    assert posted(secure) == {"update"}
+
+
+@pytest.mark.parametrize(
+    ("operation", "is_running"), [("ALL", False), ("WRITE", False), ("WRITE", True), ("ALL", True)]
+)
+def test_updates_flow_without_the_alerts_topic(cluster, secure, operation, is_running):
+    grant_as_documented(cluster)
+    if not is_running:
+        deny_on_alerts(cluster, "worker", operation)
+    worker = start_worker(cluster, secure, as_role(secure, "worker")).wait_until_serving()
+    if is_running:
+        deny_on_alerts(cluster, "worker", operation)
+    cluster.send(log_of("loans", [*outage_events(), REPORT]))
+    cluster.assert_same_as_run()
+    assert worker.logged("an alert cannot be published")[0]["kind"] == "column-missing"
+    assert worker.metric("alerts_topic_usable") == {None: 0}
+    assert is_running or worker.logged("alerts are not published, but updates are")
+    assert not cluster.alerts()
 
 
 def test_tokens_and_sessions_end_inside_transactions_and_the_issuer_has_an_outage(

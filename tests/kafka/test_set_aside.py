@@ -7,7 +7,14 @@ import pytest
 from stream_fs import Client
 from stream_fs.kafka.topics import DEAD_LETTERS, EVENTS, SNAPSHOTS
 from tests.kafka.processes import run_command
-from tests.kafka.streams import assert_unbroken, by_dataset, drifting_log, log_of, uninterrupted
+from tests.kafka.streams import (
+    assert_unbroken,
+    by_dataset,
+    drifting_log,
+    log_of,
+    outage_events,
+    uninterrupted,
+)
 from tests.kafka.waiting import wait_until
 
 LOG = drifting_log(3_000, datasets=3)
@@ -138,6 +145,23 @@ def test_dataset_that_cannot_be_stored_after_catching_up_keeps_its_events(cluste
     (bugs / "storing").unlink()
     resume(cluster)
     assert_as_if_nothing_had_failed(cluster)
+
+
+@pytest.mark.slow
+def test_dropping_it_clears_its_alerts(cluster, bugs):
+    cluster.partitions = 1
+    cluster.send(log_of("set-1", outage_events(1_600)))
+    cluster.worker(fault="bugs", variables={"BUGS": str(bugs)})
+    cluster.wait_until_processed()
+    (bugs / "applying").touch()
+    cluster.send(log_of("set-1", [{"op": "drop"}]))
+    wait_until(lambda: len(notices(cluster)) == 2)
+    states = [alert.state for alert in cluster.alerts() if alert.kind == "column-missing"]
+    assert (states, cluster.updates()[-1].reason, cluster.standings()) == (
+        ["raised", "cleared"],
+        "dropped",
+        {},
+    )
 
 
 @pytest.mark.slow
