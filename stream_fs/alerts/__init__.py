@@ -1,1 +1,4 @@
-"""Watches a table and its reduct for what needs attention. `watch` is the way in, and `chart` the test."""
+"""Watches a table and its reduct for what needs attention. `watch` is the way in, and `chart` the test.
+
+The kernels' cache is not named after this folder, so a kernel here draws on nothing outside its own file.
+"""

@@ -10,12 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field
 
+from stream_fs.compiled import inner, kernel
+
 #: In nats: five standard errors, if the past is long. Chance gives so much once in three million tries.
 EVIDENCE = 12.5
 #: A shorter past sets no limits.
 FEWEST_ENTRIES = 8
 #: Any past counts as so many independent looks. With fewer, no change would be large enough.
 FEWEST_FREEDOMS = 6
+#: Spans that overlap tell a variance as well as this many times as many that do not.
+OVERLAP = 1.5
 
 
 class Gauge(NamedTuple):
@@ -62,61 +66,94 @@ class Chart(Struct):
     def set_limits(self, gauge: Gauge, rows: int, least: np.ndarray, newest: int = 0) -> None:
         """From all but the `newest` entries. A block has `rows`, and a move below `least` never counts."""
         past = self.entries[: len(self.entries) - newest]
-        if len(past) < FEWEST_ENTRIES:
-            return
-        known, self.usual = np.isfinite(past), mean_of(past)
-        sums = np.vstack((np.zeros(past.shape[1]), np.where(known, past, self.usual).cumsum(axis=0)))
-        centre, counts = _steadied(self.usual, gauge.are_shares), known.sum(axis=0)
-        widths = np.full((len(gauge.spans), len(centre)), np.nan)
-        for place, span in enumerate(gauge.spans.tolist()):
-            if 2 * span <= len(past):
-                moves = _steadied((sums[span:] - sums[:-span]) / span, gauge.are_shares) - centre
-                widths[place] = _width(moves, counts, span, gauge.are_shares / (4 * rows * span))
-        widths = np.where(counts >= FEWEST_ENTRIES, np.maximum(widths, least), np.nan)
-        self.low, self.high = (_plain(centre + side * widths, gauge.are_shares) for side in (-1, 1))
+        if len(past) >= FEWEST_ENTRIES:
+            self.usual, self.low, self.high = _limits(past, gauge.spans, gauge.are_shares, least, rows)
 
     def departures(self, gauge: Gauge) -> list[Departure]:
         """The shortest span first."""
         if not len(self.usual):
             return []
-        spans, newest = gauge.spans, self.entries[: -gauge.spans[-1] - 1 : -1]
-        means = newest.cumsum(axis=0).take(spans - 1, axis=0, mode="clip") / spans[:, None]
-        outside = (means > self.high) | (means < self.low)
-        if not outside.any():
-            return []
+        means, count = _means_outside(self.entries, gauge.spans, self.low, self.high)
         found = []
-        for place, statistic in np.argwhere(outside & (spans <= len(newest))[:, None]).tolist():
+        for place, statistic in np.argwhere(np.isfinite(means)).tolist() if count else ():
             before, after = float(self.usual[statistic]), float(means[place, statistic])
             limit = (self.high if after > before else self.low)[place, statistic]
-            departure = Departure(statistic, int(spans[place]), before, after, float(before + limit) / 2)
-            if not any(map(departure.has_returned, newest[: gauge.lasting, statistic].tolist())):
+            departure = Departure(
+                statistic, int(gauge.spans[place]), before, after, float(before + limit) / 2
+            )
+            if not any(map(departure.has_returned, self.entries[::-1, statistic][: gauge.lasting].tolist())):
                 found.append(departure)
         return found
 
 
-def mean_of(entries: np.ndarray) -> np.ndarray:
-    """By statistic, over the entries that have it."""
-    known = np.isfinite(entries)
-    return np.where(known, entries, 0).sum(axis=0) / np.where(known.any(axis=0), known.sum(axis=0), np.nan)
+@kernel
+def _means_outside(
+    entries: np.ndarray, spans: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """By span and statistic: the mean of the newest entries, or NaN if it is within its limits."""
+    means, count = np.zeros(low.shape), 0
+    for place, span in enumerate(spans):
+        for statistic in range(entries.shape[1]):
+            mean = (
+                _mean(entries[:, statistic], len(entries), span, np.nan) if span <= len(entries) else np.nan
+            )
+            is_outside = mean < low[place, statistic] or mean > high[place, statistic]
+            means[place, statistic], count = mean if is_outside else np.nan, count + is_outside
+    return means, count
 
 
-def _width(moves: np.ndarray, counts: np.ndarray, span: int, chance: np.ndarray) -> np.ndarray:
-    """`moves` are the past's running means less its mean, and `chance` their variance in independent rows."""
-    squares = np.square(moves).sum(axis=0)
-    likeness = np.square((moves[1:] * moves[:-1]).sum(axis=0) / np.where(squares > 0, squares, 1))
+@kernel
+def _limits(
+    past: np.ndarray, spans: np.ndarray, are_shares: np.ndarray, least: np.ndarray, rows: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    shape = len(spans), past.shape[1]
+    usual, low, high = np.zeros(past.shape[1]), np.zeros(shape), np.zeros(shape)
+    for statistic in range(past.shape[1]):
+        series, is_share, total, known = past[:, statistic], are_shares[statistic], 0.0, 0
+        for value in series:
+            total, known = (total, known) if np.isnan(value) else (total + value, known + 1)
+        usual[statistic] = total / known
+        centre = _steadied(usual[statistic], is_share)
+        for place, span in enumerate(spans):
+            width = np.nan
+            if known >= max(2 * span, FEWEST_ENTRIES) and not np.isnan(least[statistic]):
+                # No past, however calm, can make a share steadier than it is in independent rows.
+                chance = np.sqrt(2 * EVIDENCE / (4 * rows * span)) * is_share
+                width = max(_width(series, known, usual[statistic], span, is_share), chance, least[statistic])
+            low[place, statistic] = _plain(centre - width, is_share)
+            high[place, statistic] = _plain(centre + width, is_share)
+    return usual, low, high
+
+
+@inner
+def _width(series: np.ndarray, known: int, usual: float, span: int, is_share: bool) -> float:
+    """How far from `usual` the mean of a span can stray by chance, to judge by those of the past."""
+    centre, squares, products, last = _steadied(usual, is_share), 0.0, 0.0, 0.0
+    for end in range(span, len(series) + 1):
+        move = _steadied(_mean(series, end, span, usual), is_share) - centre
+        squares, products, last = squares + move * move, products + move * last, move
+    likeness = (products / squares) ** 2 if squares else 0.0
     # A variance that rests on few independent looks may be far too low, so the limit is Student's.
-    freedoms = np.maximum(
-        np.minimum(counts / span, counts * (1 - likeness) / (1 + likeness)), FEWEST_FREEDOMS
-    )
-    variance = squares / np.maximum(counts - span, 1)
-    return np.sqrt(np.maximum(variance * freedoms * np.expm1(2 * EVIDENCE / freedoms), 2 * EVIDENCE * chance))
+    freedoms = max(OVERLAP * known * min(1 / span, (1 - likeness) / (1 + likeness)), FEWEST_FREEDOMS)
+    return np.sqrt(squares / (known - span) * freedoms * np.expm1(2 * EVIDENCE / freedoms))
 
 
-def _steadied(values: np.ndarray, are_shares: np.ndarray) -> np.ndarray:
-    return np.where(are_shares, np.arcsin(np.sqrt(np.minimum(np.abs(values), 1))), values)
+@inner
+def _mean(series: np.ndarray, end: int, span: int, stand_in: float) -> float:
+    total = 0.0
+    for place in range(end - span, end):
+        total += stand_in if np.isnan(series[place]) else series[place]
+    return total / span
 
 
-def _plain(values: np.ndarray, are_shares: np.ndarray) -> np.ndarray:
+@inner
+def _steadied(value: float, is_share: bool) -> float:
+    return np.arcsin(np.sqrt(min(value, 1.0))) if is_share else value
+
+
+@inner
+def _plain(value: float, is_share: bool) -> float:
     """A limit that no share can pass is NaN."""
-    shares = np.where((values > 0) & (values < np.pi / 2), np.square(np.sin(values)), np.nan)
-    return np.where(are_shares, shares, values)
+    if not is_share:
+        return value
+    return np.sin(value) ** 2 if 0 < value < np.pi / 2 else np.nan

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stream_fs.alerts import summaries
 from stream_fs.alerts.board import Board
-from stream_fs.alerts.chart import Chart, Departure, Gauge, mean_of
+from stream_fs.alerts.chart import Chart, Departure, Gauge
 from stream_fs.alerts.rows import BLOCKS
 from stream_fs.alerts.summaries import LEVEL, MISSING, REPEATS, SPREAD, VALUES
 from stream_fs.messages.alerts import Kind
@@ -18,7 +18,7 @@ from stream_fs.text import quoted
 SPANS = LASTING, LONG = 3, 8
 #: In blocks: five windows. What has come and gone in that time is no news.
 MEMORY = 5 * BLOCKS
-#: Limits are set anew after so many blocks, once the past is a window long.
+#: Limits are set anew after so many blocks, and sooner while the past is short.
 LIMITS_LAST = 10
 #: The least moves that are worth an alert. In a share they are arcsines: missing cells from 0 to 15% or
 #: from 10% to 44%, a feature's category from 50% to 78%, and a class from 50% to 62% or from 1% to 5%.
@@ -48,6 +48,8 @@ class Column(Struct):
     #: In blocks: since it was first watched, and since the reduct last held it.
     age: int = 0
     idle: int = 0
+    #: Its age when the limits were last set.
+    limited: int = 0
     alarm: Alarm | None = None
 
     @classmethod
@@ -82,7 +84,8 @@ class Column(Struct):
         if self.alarm:
             self.alarm.age += 1
             self._follow(self.alarm, blocks, board)
-        elif not again and (self.age % LIMITS_LAST == 0 or len(chart.entries) < BLOCKS):
+        elif self.age - self.limited >= min(len(chart.entries) // LONG, LIMITS_LAST):
+            self.limited = self.age
             # A change that has begun must not widen the limits that it is to be judged by.
             self._set_limits(chart, blocks.shape[1], min(LONG, self.age, len(chart.entries) // 3))
         self._judge(chart, blocks[-1], board)
@@ -108,8 +111,10 @@ class Column(Struct):
         least = np.full(chart.entries.shape[1], LEAST_CLASS if is_label else LEAST_CATEGORY)
         least[MISSING] = LEAST_MISSING
         if self.categories is None:
-            spreads = np.exp(2 * chart.entries[: len(chart.entries) - newest, SPREAD : SPREAD + 1])
-            least[LEVEL] = np.sqrt(mean_of(spreads)[0]) * (LEAST_LABEL_LEVEL if is_label else LEAST_LEVEL)
+            spreads = chart.entries[: len(chart.entries) - newest, SPREAD]
+            variances = np.exp(2 * spreads[np.isfinite(spreads)])
+            spread = (variances.sum() / len(variances)) ** 0.5 if len(variances) else np.nan
+            least[LEVEL] = spread * (LEAST_LABEL_LEVEL if is_label else LEAST_LEVEL)
             least[SPREAD] = LEAST_SPREAD
         chart.set_limits(self._gauge, rows, least, newest)
 

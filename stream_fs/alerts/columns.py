@@ -82,10 +82,10 @@ class Columns(Struct):
     def _look_for_edits(self, table: Table, size: int, board: Board) -> None:
         for name, (before, now) in (self.panel.blanked(table, self._types()) if self.panel else {}).items():
             column = self.features[name]
-            if not column.alarm:
+            self.blanked.setdefault(name, before + BLANKED / 2)
+            if not column.alarm or column.alarm.kind != "column-missing":
                 text = f"edits have left {quoted(name)} missing in {percent(now)} of the rows held"
                 text += f", against {percent(before)} before"
-                self.blanked[name] = before + BLANKED / 2
                 departure = Departure(MISSING, LASTING, before, now, self.blanked[name])
                 column.raise_alarm("column-missing", departure, text, board)
         if len(slots := _first_seen(table, arrivals(table))) >= LASTING * size:

@@ -12,6 +12,8 @@ from stream_fs.text import quoted
 
 #: In fewer labelled rows, a merely good feature often looks perfect.
 FEWEST_ROWS = 250
+#: The method is asked again after so many windows. A new leak nearly always brings an update before that.
+WHILE_RAISED, OTHERWISE = 0.5, 5
 
 
 def announce(table: Table, leaks: tuple[str, ...], board: Board) -> None:

@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from stream_fs.alerts.board import Board
 from stream_fs.alerts.chart import Chart, Departure, Gauge
+from stream_fs.alerts.column import LONG
 from stream_fs.alerts.columns import Columns
 from stream_fs.alerts.rows import (
     BLOCK_ROWS,
+    BLOCKS,
     USUAL_HORIZON,
     arrivals,
     cells_of,
@@ -36,6 +38,8 @@ GAUGE = Gauge(2 ** np.arange(7), 0, 5 * GLANCES, np.array([True]))
 LEAST_RISE = np.array([0.1])
 #: A rule is first fitted to so many rows. Half of them test the other half's, which gives the chart a past.
 FEWEST_FITTED = 400
+#: A rule was young if the next has so many times its rows to learn from.
+OUTGROWN = 1.5
 #: A rule that is wrong by so many standard errors is no accident: the features tell the opposite now.
 REVERSED = 3.5
 #: A loss of skill counts if it is this much, and this share of what there was.
@@ -64,13 +68,13 @@ class Scene(NamedTuple):
 class Case(Struct):
     """A rise in the loss, from its first suspicion until its alert is cleared."""
 
-    #: The last stamp before it, and how the rule did until then.
+    #: The last stamp before it, how the rule did until then, and the features that were held.
     start: int
     before: Score
+    features: tuple[str, ...]
     glances: int = 0
-    #: Once it is an alert: its kind and features, and the skill that ends it.
+    #: Once it is an alert: its kind, and the skill that ends it.
     kind: Kind | None = None
-    features: tuple[str, ...] = ()
     goal: float = 0.0
 
 
@@ -89,6 +93,10 @@ class Relation(Struct):
     def is_glancing(self) -> bool:
         return self.rule is not None and not (self.case and self.case.kind)
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.case.features if self.case else self.rule.names if self.rule else ()
+
     def glance(self, scene: Scene, held: tuple[str, ...]) -> None:
         """Charts the loss on the rows that have come since the last time."""
         table, rule, chart, size = scene.table, self.rule, self.chart, glance_rows(scene.horizon)
@@ -98,9 +106,9 @@ class Relation(Struct):
         self.seen, self.glances = newest_stamp(table), self.glances + 1
         chart.add(np.array([[_losses(rule, table, slots).sum() / len(slots)]]), GAUGE)
         rises = [each for each in chart.departures(GAUGE) if each.is_rise]
-        if not rises:
+        if not (rises or (self.case and _stays_high(chart, self.case))):
             self.case = None
-        elif case := self.case or self._suspect(rule, table, rises[0], size):
+        elif case := self.case or self._suspect(rule, table, rises[0], size, held):
             self.case, case.glances = case, case.glances + 1
             if case.glances < PATIENCE or case.glances % PATIENCE == 0:
                 self._investigate(rule, chart, case, scene, held)
@@ -114,13 +122,14 @@ class Relation(Struct):
             self._follow(self.rule, case, case.kind, scene)
         if set(disturbed) & set(held):
             self.outdated = newest_stamp(table)
+        if self.rule and not (held or self.case):
+            self.forget(table, "", scene.board, since=self.outdated)
         if not self.case or self.case.kind == "skill-fell":
             self._refit(table, held[:MOST_FEATURES], scene.horizon)
-        if self.chart and not self.case and self.glances >= min(len(self.chart.entries), GLANCES) // 4:
-            # A rise that has begun must not widen the limits that it is to be judged by.
-            self._chart_limits(
-                self.chart, glance_rows(scene.horizon), min(len(self.chart.entries), GLANCES) // 4
-            )
+        # A rise that has begun must not widen the limits that it is to be judged by.
+        newest = min(len(self.chart.entries), GLANCES) // 4 if self.chart else 0
+        if self.chart and not self.case and self.glances >= newest:
+            self._chart_limits(self.chart, glance_rows(scene.horizon), newest)
 
     def forget(self, table: Table, text: str, board: Board, since: int | None = None) -> None:
         """The next rule is learnt from the rows after the stamp `since`, or from those yet to come."""
@@ -138,15 +147,16 @@ class Relation(Struct):
         if not names or len(slots) < FEWEST_FITTED or not (rule := _fitted(table, names, slots)):
             return
         # The higher losses of a young rule, or of worse features, would hide a rise from the present ones.
-        is_young = self.chart is None or len(self.chart.entries) < GLANCES
-        past = (
-            _past(table, names, slots, glance_rows(horizon))
-            if (is_young or is_other) and not self.case
-            else None
+        chart, size = self.chart, glance_rows(horizon)
+        is_young = (
+            chart is None
+            or self.rule is None
+            or (len(chart.entries) < GLANCES and rule.rows > OUTGROWN * self.rule.rows)
         )
-        if past and (is_young or (self.chart and past.entries.mean() < self.chart.entries.mean() / 2)):
+        past = _past(table, names, slots, size) if (is_young or is_other) and not self.case else None
+        if past and (is_young or (chart and past.entries.mean() < chart.entries.mean() / 2)):
             self.chart, self.seen = past, newest_stamp(table)
-            self._chart_limits(past, glance_rows(horizon), 0)
+            self._chart_limits(past, size, 0)
         if self.chart:
             self.rule, self.fitted = rule, newest_stamp(table)
 
@@ -154,22 +164,23 @@ class Relation(Struct):
         chart.set_limits(GAUGE, min(size, BLOCK_ROWS[1]), LEAST_RISE, newest)
         self.glances = 0
 
-    def _suspect(self, rule: Rule, table: Table, rise: Departure, size: int) -> Case | None:
+    def _suspect(
+        self, rule: Rule, table: Table, rise: Departure, size: int, held: tuple[str, ...]
+    ) -> Case | None:
         """It began where the rows since lie furthest above a loss halfway from the old to the new."""
         slots = arrivals(table, self.outdated, labelled=True)
         recent = thinned(slots[-(2 * rise.span + 1) * size :], USUAL_HORIZON)
         excess = _losses(rule, table, recent) - (rise.before + rise.after) / 2
         start = int(table.stamps[recent[-1 - excess[::-1].cumsum().argmax()]]) - 1
+        features = tuple(name for name in table.names if name in {*held, *rule.names})
         earlier = slots[table.stamps[slots] <= start]
-        return Case(start, _score(rule, table, earlier)) if len(earlier) >= BLOCK_ROWS[0] else None
+        return Case(start, _score(rule, table, earlier), features) if len(earlier) >= BLOCK_ROWS[0] else None
 
     def _investigate(self, rule: Rule, chart: Chart, case: Case, scene: Scene, held: tuple[str, ...]) -> None:
         table = scene.table
         most = int(LONGEST_CASE * min(scene.horizon, table.labelled))
         slots = arrivals(table, case.start, labelled=True)[-most:]
-        if case.glances <= PATIENCE:
-            scene.columns.look_closely(table, rule.names, len(slots), scene.board)
-        if not len(slots) or set(scene.columns.disturbed) & set(rule.names):
+        if not len(slots) or _has_a_faulty_column(rule, slots, scene):
             self.forget(table, "", scene.board)
             return
         now = _score(rule, table, slots)
@@ -186,13 +197,14 @@ class Relation(Struct):
                     self._chart_limits(chart, glance_rows(scene.horizon), 0)
                 return
             trial, halfway = scene.trial(slots), now.skill + lost / 2
-            if trial is None or trial.previous < halfway <= trial.features:
-                # The rows have one label, which has its own alert, or an update will name other features.
+            is_held = trial and trial.previous >= halfway and set(held) <= set(case.features)
+            if trial is None or (not is_held and max(trial.features, trial.previous) >= halfway):
+                # The rows have one label, which has its own alert, or an update names other features.
                 self.forget(table, "", scene.board, since=case.start)
                 return
-            kind = "relation-changed" if trial.previous >= halfway else "skill-fell"
+            kind = "relation-changed" if is_held else "skill-fell"
         # Two thirds of the way back, so that a skill which hovers halfway raises nothing anew.
-        case.kind, case.features, case.goal = kind, _in_column_order(table, held), now.skill + 2 * lost / 3
+        case.kind, case.goal = kind, now.skill + 2 * lost / 3
         chart.entries, self.outdated = chart.entries[: -case.glances - 1], case.start
         scene.board.post(kind, case.features, _raised(case, now, table.numeric_labels))
 
@@ -203,22 +215,28 @@ class Relation(Struct):
         if len(slots) >= rows and (now := _score(rule, table, slots[-rows:])).skill >= case.goal:
             text = f"recovered: predictions are {_figures(case, now, table.numeric_labels)}"
             scene.board.clear(kind, case.features, text)
-            self.case, self.seen, self.outdated = (
-                None,
-                newest_stamp(table),
-                int(table.stamps[slots[-rows // 2]]),
-            )
+            self.case, self.seen = None, newest_stamp(table)
+            self.outdated = int(table.stamps[slots[-rows // 2]])
         elif newest_stamp(table) - case.start >= SETTLED[kind] * scene.horizon:
             text = "this has lasted so long that it is the usual state now"
             self.forget(table, text, scene.board, since=case.start)
 
 
+def _stays_high(chart: Chart, case: Case) -> bool:
+    """Whether the loss is still halfway to its nearest limit, so that a suspicion does not flicker."""
+    newest = chart.entries[-min(case.glances + 1, GLANCES // 8) :]
+    return bool(newest.mean() > (chart.usual[0] + np.fmin.reduce(chart.high[:, 0])) / 2)
+
+
+def _has_a_faulty_column(rule: Rule, slots: np.ndarray, scene: Scene) -> bool:
+    # Later, the columns' own charts will have seen as much.
+    if len(slots) < LONG * scene.horizon // BLOCKS:
+        scene.columns.look_closely(scene.table, rule.names, len(slots), scene.board)
+    return bool(set(scene.columns.disturbed) & set(rule.names))
+
+
 def glance_rows(horizon: int) -> int:
     return max(horizon // GLANCES, FEWEST_GLANCED)
-
-
-def _in_column_order(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in table.names if name in names)
 
 
 def _fitted(table: Table, names: tuple[str, ...], slots: np.ndarray) -> Rule | None:
@@ -231,15 +249,11 @@ def _fitted(table: Table, names: tuple[str, ...], slots: np.ndarray) -> Rule | N
 
 def _past(table: Table, names: tuple[str, ...], slots: np.ndarray, size: int) -> Chart | None:
     """The chart that the newer half of these rows would have had, under a rule from the older half."""
-    rule, blocks = (
-        _fitted(table, names, slots[: len(slots) // 2]),
-        in_blocks(slots[len(slots) // 2 :], size, GLANCES),
-    )
-    return (
-        None
-        if rule is None
-        else Chart(_losses(rule, table, blocks.ravel()).reshape(blocks.shape).mean(axis=1)[:, None])
-    )
+    older, newer = np.array_split(slots, 2)
+    if (rule := _fitted(table, names, older)) is None:
+        return None
+    blocks = in_blocks(newer, size, GLANCES)
+    return Chart(_losses(rule, table, blocks.ravel()).reshape(blocks.shape).mean(axis=1)[:, None])
 
 
 def _losses(rule: Rule, table: Table, slots: np.ndarray) -> np.ndarray:

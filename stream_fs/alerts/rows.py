@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_fs.compiled import kernel
 from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.table import Table
 
@@ -32,9 +33,18 @@ def newest_stamp(table: Table) -> int:
 def arrivals(table: Table, after: int = 0, *, labelled: bool = False) -> np.ndarray:
     """The slots of the rows that came, or gained their label, after this stamp. The oldest is first."""
     stamps = table.stamps
-    slots = (stamps > after).nonzero()[0]
-    slots = slots[table.label_codes[slots] >= (0 if labelled else UNLABELLED)]
-    return slots[stamps[slots].argsort(kind="stable")]
+    slots, is_ordered = _arrivals(stamps, table.label_codes, after, 0 if labelled else UNLABELLED)
+    return slots if is_ordered else slots[stamps[slots].argsort(kind="stable")]
+
+
+@kernel
+def _arrivals(stamps: np.ndarray, codes: np.ndarray, after: int, lowest_code: int) -> tuple[np.ndarray, bool]:
+    slots, count, last, is_ordered = np.empty(len(stamps), np.int64), 0, after, True
+    for slot in range(len(stamps)):
+        if stamps[slot] > after and codes[slot] >= lowest_code:
+            is_ordered &= stamps[slot] > last
+            slots[count], count, last = slot, count + 1, stamps[slot]
+    return slots[:count], is_ordered
 
 
 def in_blocks(slots: np.ndarray, size: int, most: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from stream_fs.alerts.summaries import FEWEST_CELLS, are_missing
+from stream_fs.compiled import kernel
 
 #: A feature is cut into so many bins, and a missing cell has one more. The label has finer ones.
 BINS, LABEL_BINS = 16, 32
@@ -44,6 +45,8 @@ class Score(NamedTuple):
 
 class Rule(Struct):
     names: tuple[str, ...]
+    #: How many it learnt from.
+    rows: int
     #: By feature, the bounds between its bins.
     edges: np.ndarray
     #: By feature, bounds that leave out only its most extreme cells.
@@ -75,18 +78,13 @@ class Rule(Struct):
         bins[np.isnan(cells.T)] = 0
         places, effects = _tables(bins, (edges < np.inf).sum(axis=1), targets[label_bins])
         complete = np.flatnonzero((bins == 0).sum(axis=1) < GAPS * len(labels))
+        label = label_edges, targets, middles
         lows, highs = np.array([_reach(column) for column in cells.T]).T
-        return cls(
-            names, edges, lows, highs, _stride(bins), places, effects, complete, label_edges, targets, middles
-        )
+        return cls(names, len(labels), edges, lows, highs, _stride(bins), places, effects, complete, *label)
 
     def losses(self, cells: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Squared errors, from 0 to 1. A row that lacks a complete feature cannot be predicted, and has 1."""
-        errors = self._predictions(cells) - self.targets.take(self.label_edges.searchsorted(labels), axis=0)
-        losses = np.minimum((errors * errors).sum(axis=1), 1)
-        if (missing := np.isnan(cells)).any():
-            losses[missing[:, self.complete].any(axis=1)] = 1
-        return losses
+        return _losses(cells, self._predictions(cells), labels, self.complete, self.label_edges, self.targets)
 
     def score(self, cells: np.ndarray, labels: np.ndarray) -> Score:
         familiar = ~((cells < self.lows) | (cells > self.highs)).any(axis=1)
@@ -107,11 +105,46 @@ class Rule(Struct):
         return Score(correlation, correlation * len(labels) ** 0.5, float(miss), len(labels))
 
     def _predictions(self, cells: np.ndarray) -> np.ndarray:
-        bins = (cells[:, :, None] > self.edges).sum(axis=2) + _STARTS[: len(self.names)]
-        return self.effects.take(self.places.take(bins, axis=0).sum(axis=1), axis=0).sum(axis=1)
+        return _predictions(cells, self.edges, self.places, self.effects)
 
 
-_STARTS = np.arange(MOST_FEATURES) * (BINS + 1)
+@kernel
+def _predictions(cells: np.ndarray, edges: np.ndarray, places: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    predictions, at = np.zeros((len(cells), effects.shape[1])), np.zeros(len(edges), np.int64)
+    for row in range(len(cells)):
+        for feature in range(len(edges)):
+            at[feature] = feature * (BINS + 1)
+            for edge in range(BINS):
+                at[feature] += cells[row, feature] > edges[feature, edge]
+        for table in range(places.shape[1]):
+            place = 0
+            for feature in range(len(edges)):
+                place += places[at[feature], table]
+            for target in range(effects.shape[1]):
+                predictions[row, target] += effects[place, target]
+    return predictions
+
+
+@kernel
+def _losses(
+    cells: np.ndarray,
+    predictions: np.ndarray,
+    labels: np.ndarray,
+    complete: np.ndarray,
+    label_edges: np.ndarray,
+    targets: np.ndarray,
+) -> np.ndarray:
+    losses = np.zeros(len(cells))
+    for row in range(len(cells)):
+        label, loss = 0, 0.0
+        for edge in label_edges:
+            label += labels[row] > edge
+        for target in range(targets.shape[1]):
+            loss += (predictions[row, target] - targets[label, target]) ** 2
+        for feature in complete:
+            loss += np.isnan(cells[row, feature])
+        losses[row] = min(loss, 1.0)
+    return losses
 
 
 def _finite(labels: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from stream_fs.alerts.wording import figure, percent
+from stream_fs.compiled import inner, kernel
 
 #: The statistics of any column: the share of missing cells, and that of cells which equal the last.
 MISSING, REPEATS = range(2)
 #: Then come a number's mean and the logarithm of its standard deviation, or else each category's share.
-LEVEL, SPREAD = VALUES, _ = 2, 3
+VALUES, LEVEL, SPREAD = 2, 2, 3
 #: The commonest categories each have a share of their own, and all others have one between them.
 CATEGORIES = 8
 #: A block with fewer cells says nothing of their values, and could give one away.
@@ -34,28 +35,76 @@ def marks_of(cells: np.ndarray) -> np.ndarray:
     return ((cells + 0.0).view(np.uint64) * _STIR >> np.uint64(48)).astype(np.int64)
 
 
-def summary(cells: np.ndarray, categories: np.ndarray | None) -> list[float]:
-    """The statistics of one block. A numeric column has no `categories`."""
-    present = cells[~are_missing(cells, categories is None)]
-    count, missing = len(present), 1 - len(present) / len(cells)
-    if count < FEWEST_CELLS:
-        return [missing, *[np.nan] * (3 if categories is None else len(categories) + 2)]
-    repeats = np.count_nonzero(present[1:] == present[:-1]) / (count - 1)
-    if categories is not None:
-        counts = (marks_of(present) == categories[:, None]).sum(axis=1).tolist()
-        return [missing, repeats, *(each / count for each in (*counts, count - sum(counts)))]
-    present.sort()
-    if cut := count // OUTLIERS:
-        present[:cut], present[-cut:] = present[cut], present[-cut - 1]
-    level = float(present.sum()) / count
-    # The mean of equal cells need not equal them, and its error would pass for a spread.
-    variance = float(np.square(present - level).sum()) / (count - 1) if present[0] < present[-1] else 0.0
-    return [missing, repeats, level, float(np.log(variance)) / 2 if variance else np.nan]
-
-
 def summaries(blocks: np.ndarray, categories: np.ndarray | None) -> np.ndarray:
-    """By block and statistic."""
-    return np.array([summary(cells, categories) for cells in blocks])
+    """By block and statistic, of cells by block and row. A numeric column has no `categories`."""
+    blocks = np.ascontiguousarray(blocks)
+    return _of_numbers(blocks) if categories is None else _of_categories(blocks, marks_of(blocks), categories)
+
+
+@kernel
+def _of_categories(blocks: np.ndarray, marks: np.ndarray, categories: np.ndarray) -> np.ndarray:
+    entries = np.zeros((len(blocks), VALUES + len(categories) + 1))
+    for block in range(len(blocks)):
+        entry, count = entries[block], 0
+        for row in range(blocks.shape[1]):
+            if not np.isnan(blocks[block, row]):
+                place = 0
+                while place < len(categories) and categories[place] != marks[block, row]:
+                    place += 1
+                entry[VALUES + place] += 1
+                count += 1
+        for statistic in range(VALUES, len(entry)):
+            entry[statistic] = entry[statistic] / count if count >= FEWEST_CELLS else np.nan
+        _count_gaps(blocks[block], np.inf, entry)
+    return entries
+
+
+@kernel
+def _of_numbers(blocks: np.ndarray) -> np.ndarray:
+    entries, scratch = np.zeros((len(blocks), SPREAD + 1)), np.zeros(blocks.shape[1] // OUTLIERS + 1)
+    for block in range(len(blocks)):
+        cells, entry = blocks[block], entries[block]
+        count = _count_gaps(cells, _LARGEST, entry)
+        entry[LEVEL] = entry[SPREAD] = np.nan
+        if count < FEWEST_CELLS:
+            continue
+        outermost = scratch[: count // OUTLIERS + 1]
+        low, high = -_last_of_highest(cells, -1.0, outermost), _last_of_highest(cells, 1.0, outermost)
+        total = squares = 0.0
+        for cell in cells:
+            if abs(cell) < _LARGEST:
+                excess = min(max(cell, low), high) - low
+                total, squares = total + excess, squares + excess * excess
+        entry[LEVEL] = low + total / count
+        if low < high:
+            entry[SPREAD] = np.log((squares - total * total / count) / (count - 1)) / 2
+    return entries
+
+
+@inner
+def _count_gaps(cells: np.ndarray, largest: float, entry: np.ndarray) -> int:
+    """Enters the shares of missing cells and of repeats, and gives the count of cells that are present."""
+    count, repeats, last = 0, 0, np.nan
+    for cell in cells:
+        if abs(cell) < largest:
+            count, repeats, last = count + 1, repeats + (cell == last), cell
+    entry[MISSING] = 1 - count / len(cells)
+    entry[REPEATS] = repeats / (count - 1) if count >= FEWEST_CELLS else np.nan
+    return count
+
+
+@inner
+def _last_of_highest(cells: np.ndarray, sign: float, highest: np.ndarray) -> float:
+    """Of the cells times `sign`, as many as `highest` has room for."""
+    for place in range(len(highest)):
+        highest[place] = -np.inf
+    for cell in cells:
+        place = len(highest) - 1
+        if abs(cell) < _LARGEST and sign * cell > highest[place]:
+            while place and sign * cell > highest[place - 1]:
+                highest[place], place = highest[place - 1], place - 1
+            highest[place] = sign * cell
+    return highest[-1]
 
 
 def described(

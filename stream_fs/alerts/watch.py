@@ -21,14 +21,16 @@ from stream_fs.messages.updates import Update
 from stream_fs.methods.protocol import Method, Reduct
 from stream_fs.table.table import Table
 
-#: Rises when `State` changes. A state of another version keeps only its alerts, and clears them.
-STATE_VERSION = 1
+#: Rises when `State` changes. Of another version only the alerts are read, and the next event clears them.
+STATE_VERSION = 2
 
 
 class State(Struct):
     """Moments are values of `Watch.moment`."""
 
     lateness: Lateness
+    #: Whether the alerts that stand were raised under another version of this state.
+    is_taken_over: bool = False
     columns: Columns = field(default_factory=Columns)
     relation: Relation = field(default_factory=Relation)
     #: Each feature's share in the last update.
@@ -37,8 +39,8 @@ class State(Struct):
     horizon: int = 0
     block_at: int = 0
     look_at: int = 0
-    #: When to ask the method for its leaks, if there is cause to.
-    leaks_at: int | None = None
+    #: When to ask the method for its leaks, unless an update tells them sooner.
+    leaks_at: int = leaks.FEWEST_ROWS
 
 
 class Watch:
@@ -55,6 +57,8 @@ class Watch:
 
     def look(self, method: Method, held: tuple[str, ...]) -> None:
         """If it is time to. The method must have seen all that the table has."""
+        if self._state.is_taken_over:
+            self.end("another release has taken over the dataset, and watches it afresh")
         table, state, board, moment = self._table, self._state, self.board, self.moment
         if moment < state.look_at:
             return
@@ -72,7 +76,7 @@ class Watch:
             if method.predicts:
                 ranked = tuple(sorted(held, key=lambda name: -state.importance.get(name, 0)))
                 state.relation.keep_up(scene._replace(horizon=state.horizon), ranked)
-            if state.leaks_at is not None and moment >= state.leaks_at:
+            if method.predicts and moment >= state.leaks_at:
                 self._note_leaks(tuple(table.names[column] for column in method.leaks(self._reduct(held))))
         state.look_at = moment + glance_rows(state.horizon) if state.relation.is_glancing else state.block_at
         table.counters["look_at"] = state.look_at
@@ -90,8 +94,8 @@ class Watch:
         is_sure = self._table.labelled >= leaks.FEWEST_ROWS
         if is_sure:
             leaks.announce(self._table, names, self.board)
-        wait = horizon(self._table) // 2 if is_sure else leaks.FEWEST_ROWS
-        self._state.leaks_at = self.moment + wait if names or self.board.find("leak") else None
+        wait = horizon(self._table) * (leaks.WHILE_RAISED if names else leaks.OTHERWISE)
+        self._state.leaks_at = self.moment + (int(wait) if is_sure else leaks.FEWEST_ROWS)
 
     def start_over(self, method: Method) -> None:
         """After `clear` or `configure`. Only what no longer applies is cleared and forgotten."""
@@ -101,9 +105,12 @@ class Watch:
         if not table.rows + table.parked:
             self.end("the dataset has no rows any more")
             return
-        for name in list(state.columns.features):
+        retyped = "a column has been given another type or role"
+        for name in [*state.columns.features, *state.relation.features]:
             if before.column_type(name) != after.column_type(name):
-                state.columns.forget(name, "the column has been given another type or role", board)
+                state.columns.forget(name, retyped, board)
+                if name in state.relation.features:
+                    state.relation.forget(table, retyped, board, since=0)
         if before.label_type != after.label_type:
             state.columns.forget(None, "the label has been given another type", board)
         if (before.extents, before.time) != (after.extents, after.time):
@@ -127,7 +134,7 @@ class Watch:
         if stored and stored["version"] == STATE_VERSION:
             self._begin(deepcopy(msgspec.convert(stored["state"], State)))
         else:
-            self.end("another release has taken over the dataset, and watches it afresh")
+            self._begin(State(Lateness.of(self._table), is_taken_over=True))
 
     def _begin(self, state: State) -> None:
         self._state = state
