@@ -10,6 +10,7 @@ from stream_fs.compiled.lanes import LINE, aligned_zeros
 from stream_fs.messages.cells import EXACT_INTEGERS, INTEGERS_OF_64_BITS, LONG
 from stream_fs.messages.settings import RECORD_TIME, ColumnSettings, Settings
 from stream_fs.table import scales as kinds
+from stream_fs.table.blurring import SHARED, beside
 from stream_fs.table.cells import is_placeholder, is_text
 from stream_fs.table.identifiers import numbers_the_rows
 from stream_fs.table.scales import (
@@ -48,6 +49,7 @@ _DECLARED = {
     "group": _GROUP,
     "weight": _WEIGHT,
 }
+_BY_RANGE, _BY_RANK, _BY_BLURRED_RANK = range(3)
 _UNDECLARED = ColumnSettings()
 
 
@@ -77,8 +79,8 @@ def calibrate(
         name = names[position]
         declared[position] = _DECLARED[settings.column_type(name)] or _KEPT * (name in (settings.keep or ()))
         ranges[position] = settings.columns.get(name, _UNDECLARED).range or np.nan
-    by_rank = settings.scale == "rank"
-    scales = _fitted(scales, cells, slots, positions, declared, ranges, by_rank)
+    scale = _BY_RANGE if settings.scale != "rank" else _BY_RANK if settings.is_published else _BY_BLURRED_RANK
+    scales = _fitted(scales, cells, slots, positions, declared, ranges, scale)
 
     # Sorted cells show only that integers are distinct. Whether they number the rows takes their order.
     fitted = scales.columns[positions]
@@ -86,7 +88,7 @@ def calibrate(
     arrival = slots[stamps[slots].argsort()] if len(doubted) else slots
     features = doubted[[not numbers_the_rows(cells[arrival, position]) for position in doubted]]
     declared[features] = _KEPT
-    return _fitted(scales, cells, slots, features, declared, ranges, by_rank) if len(features) else scales
+    return _fitted(scales, cells, slots, features, declared, ranges, scale) if len(features) else scales
 
 
 def _fitted(
@@ -96,7 +98,7 @@ def _fitted(
     positions: np.ndarray,
     declared: np.ndarray,
     ranges: np.ndarray,
-    by_rank: bool,
+    scale: int,
 ) -> Scales:
     columns = scales.columns.copy()
     step = min(len(positions), max(2, _SORTED_CELLS // max(1, len(slots))))
@@ -109,7 +111,7 @@ def _fitted(
         values = own[: len(some)]
         _transpose(cells, slots, some, values)
         values.sort(axis=1)
-        return _fit(columns, some, values, own[step].view(np.int64), declared, ranges, by_rank)
+        return _fit(columns, some, values, own[step].view(np.int64), declared, ranges, scale)
 
     # In rounds, between which Ctrl-C is seen.
     rounds = (
@@ -158,7 +160,7 @@ def _fit(
     counts: np.ndarray,
     declared: np.ndarray,
     ranges: np.ndarray,
-    by_rank: bool,
+    scale: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Overwrites the sorted `values`. `counts` is scratch, with a place for each row."""
     rows = values.shape[1]
@@ -179,11 +181,18 @@ def _fit(
             if not np.isnan(ranges[position, 0]):
                 column.kind, column.low, column.high = kinds.LINEAR, ranges[position, 0], ranges[position, 1]
                 column.patience = 2**62
-            elif by_rank:
-                _fit_ranks(column, distinct[:size], counts[:size], knots[used:], levels[used:])
+            elif scale != _BY_RANGE:
+                _fit_ranks(
+                    column,
+                    distinct[:size],
+                    counts[:size],
+                    knots[used:],
+                    levels[used:],
+                    scale == _BY_BLURRED_RANK,
+                )
             else:
                 _fit_range(column, distinct[:size])
-            if column.low >= column.high:
+            if column.low >= column.high or (size == 1 and column.kind == kinds.RANKED):
                 column.patience = 0
         pad_knots(column, knots[used:], levels[used:])
         used += column.room
@@ -279,7 +288,12 @@ def _fit_categories(column: Record, distinct: np.ndarray, knots: np.ndarray, lev
 
 @inner
 def _fit_ranks(
-    column: Record, distinct: np.ndarray, counts: np.ndarray, knots: np.ndarray, levels: np.ndarray
+    column: Record,
+    distinct: np.ndarray,
+    counts: np.ndarray,
+    knots: np.ndarray,
+    levels: np.ndarray,
+    blurs: bool,
 ) -> None:
     total = 0
     for count in counts:
@@ -293,11 +307,17 @@ def _fit_ranks(
             levels[size, BELOW] = int(GRID * below / total + 0.5)
             levels[size, AT] = int(GRID * (below + above) / (2 * total) + 0.5)
             levels[size, ABOVE] = int(GRID * above / total + 0.5)
+            if blurs and counts[place] < SHARED:
+                # The value now lies just below its knot, and keeps its level there.
+                knots[size], levels[size, BELOW] = beside(distinct, place, 1), levels[size, AT]
+                if size and step == 1:
+                    levels[size - 1, ABOVE] = levels[size, AT]
             size, next_knot = size + 1, above + step - 1
         below = above
     column.size = size
     if size:
-        column.low, column.high = distinct[0], distinct[-1]
+        column.low = beside(distinct, 0, -1) if blurs and counts[0] < SHARED else distinct[0]
+        column.high = knots[size - 1]
 
 
 @inner

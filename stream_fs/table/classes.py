@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fs.compiled import inner
+from stream_fs.table.blurring import SHARED, beside
 from stream_fs.table.cells import are_text, is_text
 from stream_fs.table.label_types import LabelRules, are_words, read_labels, refuse_words, too_many_classes
 from stream_fs.table.scales import count_below
@@ -17,7 +18,7 @@ QUANTILE_CLASSES = 5
 
 class Classes(NamedTuple):
     numeric: bool
-    #: Sorted. Each class's label or, if numeric, the lowest label of each class and then the highest of all.
+    #: Sorted. Each class's label or, if numeric, where each class begins and then where the last ends.
     labels: np.ndarray
     codes: np.ndarray
     counts: np.ndarray
@@ -55,7 +56,13 @@ def fit_classes(labels: np.ndarray, rules: LabelRules) -> Classes:
     size = len(distinct)
     if numeric and size:
         lowest = _quantile_starts(counts) if rules.published else _starts_around_the_commonest(counts)
-        distinct, size = np.append(distinct[lowest], distinct[-1]), len(lowest)
+        bounds = [*((place, -1) for place in lowest), (size - 1, 1)]
+        is_own = (counts < SHARED) & (not rules.published)
+        with np.errstate(all="ignore"):
+            distinct = np.array(
+                [beside.py_func(distinct, at, side) if is_own[at] else distinct[at] for at, side in bounds]
+            )
+        size = len(lowest)
     return Classes(numeric, distinct, np.arange(size, dtype=np.int16), np.zeros(size, np.int64), void)
 
 

@@ -155,7 +155,7 @@ def to_grid(scales: Scales, position: Any, cell: float, below: int) -> int:
     if scales.knots[knot] == cell:
         return scales.levels[knot, AT]
     if below == 0:
-        return 0
+        return 0 if cell < column.low else scales.levels[knot, BELOW]
     share = (cell - scales.knots[previous]) / (scales.knots[knot] - scales.knots[previous])
     first, last = scales.levels[previous, ABOVE], scales.levels[knot, BELOW]
     # Next to an infinite knot the share is not a number.

@@ -5,9 +5,13 @@ import struct
 import numpy as np
 import pytest
 import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from stream_fs import Dataset
 from stream_fs.engine.snapshot import MAGIC
+from stream_fs.evaluation.scaled import calibrated
+from stream_fs.messages.blocks import Block
 from stream_fs.messages.settings import METHODS
 from stream_fs.table.cells import hashed
 
@@ -24,10 +28,10 @@ def add_rows(dataset, ids):
         dataset.add(row, {"pay": random.random(), "town": "ab"[row % 2], "note": random.random()}, row % 2)
 
 
-def found(dataset, path):
+def found(dataset, path, marks=MARKS):
     dataset.save(path)
     stored = zstandard.ZstdDecompressor().decompressobj().decompress(path.read_bytes()[len(MAGIC) + 4 :])
-    return [mark for mark in MARKS if any(struct.pack(order + "d", mark) in stored for order in "<>")]
+    return [mark for mark in marks if any(struct.pack(order + "d", mark) in stored for order in "<>")]
 
 
 @pytest.fixture(params=[*({"method": method} for method in METHODS), {"scale": "minmax"}], ids=str)
@@ -60,3 +64,28 @@ def test_until_then_only_the_calibration_knows_the_values(dataset):
     dataset.delete("secret")
     rows = dataset.state().table.rows
     assert not np.isin(MARKS, np.append(rows.cells[:], rows.labels)).any()
+
+
+@pytest.mark.parametrize("rows", [3, 300, 3_000])
+def test_the_default_method_keeps_no_number_of_a_deleted_row(rows, tmp_path):
+    cells = np.random.default_rng(rows).lognormal(10, 1, (rows, 3))
+    cells[::2, 1:] *= -1
+    dataset = Dataset(label_type="numeric")
+    dataset.load_blocks([Block(range(rows), {"pay": cells[:, 0], "debt": cells[:, 1]}, cells[:, 2])])
+    for row in range(rows - 1):
+        dataset.delete(row) if row % 2 else dataset.add(row, {"pay": None, "debt": None})
+        if row == 0 or row == rows // 2:
+            assert (
+                found(dataset, tmp_path / "state", cells.ravel().tolist())
+                == cells[row + 1 :].ravel().tolist()
+            )
+
+
+@given(st.lists(st.floats(allow_nan=False, min_value=-1e300) | st.integers(0, 3), min_size=2, max_size=60))
+@settings(max_examples=200, deadline=None, derandomize=True)
+def test_blurring_leaves_every_row_its_rank(values):
+    block, grids = Block(range(len(values)), {"a": np.array(values, float)}), []
+    for method in ("predictive", "entropy"):
+        table = calibrated(block, {"method": method, "columns": {"a": {"type": "numeric"}}})
+        grids.append(table.grid(table.slots()).tolist())
+    assert grids[0] == grids[1]
