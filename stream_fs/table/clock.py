@@ -9,6 +9,8 @@ from stream_fs.compiled import Record, inner
 #: A leap needs so many more rows ahead of the clock than in step with it. Were a tenth of all times
 #: wrong at random, chance would bring that about less than once in a billion rows.
 AGREEING_ROWS = 10
+#: Wrong times may bring several leaps. The clock can go back past all, until the first leads by so many.
+_SETTLED_LEAD = 10 * AGREEING_ROWS
 #: The longest step, in seconds, that one row may take when no window gives a scale. Yearly rows need it.
 LONGEST_STEP = 2 * 366 * 86_400.0
 # What a date can be, in seconds. A number outside is in a finer unit.
@@ -24,6 +26,8 @@ CLOCK = np.dtype(
         ("told", np.int64),  # how many times it has been told, up to AGREEING_ROWS
         ("support", np.int64),  # among those, by how many the rows in step outnumber those far behind
         ("doubted", np.int64),  # how many of `ahead` are filled
+        ("former", np.float64),  # the clock as it was before a leap, kept going by the rows in step with it
+        ("lead", np.int64),  # by how many all other rows since that leap outnumber those
         ("ahead", np.float64, AGREEING_ROWS),  # times beyond a step, in order of arrival
     ]
 )
@@ -31,6 +35,7 @@ CLOCK = np.dtype(
 
 def reset(clock: Record) -> None:
     clock["now"], clock["told"], clock["support"], clock["doubted"] = np.nan, 0, 0, 0
+    clock["former"], clock["lead"] = np.nan, 0
 
 
 @inner
@@ -49,6 +54,8 @@ def tell(clock: Record, time: float) -> bool:
         return False
     is_young = clock.told < AGREEING_ROWS
     clock.told += is_young
+    if _is_leap_undone(clock, time):
+        return True
     if time > clock.now + clock.step:
         _doubt(clock, time)
     elif time >= clock.now - 2 * clock.step:
@@ -66,6 +73,23 @@ def tell(clock: Record, time: float) -> bool:
 
 
 @inner
+def _is_leap_undone(clock: Record, time: float) -> bool:
+    """A run of wrong times passes for a gap, until more rows have gone on from where the clock was."""
+    if (
+        not clock.former - 2 * clock.step
+        <= time
+        <= min(clock.former + clock.step, clock.now - 2 * clock.step)
+    ):
+        clock.lead += 1
+        return False
+    clock.former, clock.lead = max(clock.former, time), clock.lead - 1
+    if clock.lead > 0:
+        return False
+    clock.now, clock.former = clock.former, np.nan
+    return True
+
+
+@inner
 def _doubt(clock: Record, time: float) -> None:
     ahead = clock.ahead
     ahead[clock.doubted] = time
@@ -76,6 +100,8 @@ def _doubt(clock: Record, time: float) -> None:
         for place in range(end, 0, -1):
             if ahead[place - 1] > ahead[place]:
                 ahead[place - 1], ahead[place] = ahead[place], ahead[place - 1]
+    if np.isnan(clock.former) or clock.lead > _SETTLED_LEAD:
+        clock.former, clock.lead = clock.now, 2 * AGREEING_ROWS
     # To the median, as a few of these may be absurd as well, and from there step by step.
     reached = AGREEING_ROWS // 2
     clock.now = max(clock.now, ahead[reached - 1])

@@ -71,6 +71,8 @@ class StoredClock(Stored):
     told: int
     support: int
     ahead: list[float]
+    former: float = np.nan
+    lead: int = 0
 
 
 class StoredColumn(Stored):
@@ -168,15 +170,17 @@ def rebuilt_rows(stored: StoredRows, void: np.ndarray, counters: Any) -> Rows:
     return rows
 
 
+_CLOCK_FIELDS = "now", "told", "support", "former", "lead"
+
+
 def stored_clock(clock: Any) -> StoredClock:
     ahead = clock["ahead"][: clock["doubted"]].tolist()
-    return StoredClock(
-        now=float(clock["now"]), told=int(clock["told"]), support=int(clock["support"]), ahead=ahead
-    )
+    return StoredClock(ahead=ahead, **{name: clock[name].item() for name in _CLOCK_FIELDS})
 
 
 def restore_clock(stored: StoredClock, clock: Any) -> None:
-    clock["now"], clock["told"], clock["support"] = stored.now, stored.told, stored.support
+    for name in _CLOCK_FIELDS:
+        clock[name] = getattr(stored, name)
     clock["doubted"], clock["ahead"][: len(stored.ahead)] = len(stored.ahead), stored.ahead
 
 

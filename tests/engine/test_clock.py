@@ -94,6 +94,22 @@ def test_a_tenth_of_all_times_may_be_absurd():
     assert dataset.rows < 120
 
 
+@pytest.mark.parametrize("leaps", [1, 3])
+def test_the_clock_comes_back_from_a_run_of_wrong_times(leaps):
+    wrong = [START + 10**6 * (1 + second // 30) + second for second in range(30 * leaps)]
+    right = [START + second for second in range(600)]
+    dataset = timed(right[:200] + wrong + right[200:])
+    assert dataset.status().time == in_iso(right[-1])
+    assert held(dataset)[0] == {str(row + len(wrong)) for row in range(500, 600)}
+    assert dataset.late < len(wrong) + 10
+
+
+def test_stragglers_from_before_a_gap_do_not_bring_the_clock_back():
+    later = [START + 10**6 + second for second in range(50)]
+    dataset = timed([START + second for second in range(200)] + later + [START + 200] * 40)
+    assert (dataset.rows, dataset.late, dataset.status().time) == (50, 40, in_iso(later[-1]))
+
+
 @pytest.mark.parametrize("first", [[0], [START + second for second in range(200)]], ids=["zero", "a gap"])
 def test_ten_rows_bear_out_a_leap_and_none_of_them_is_lost(first):
     later = [START + 10**6 + second for second in range(10)]
