@@ -6,7 +6,7 @@ from pathlib import Path
 import stream_fs
 
 LAYERS = [
-    {"errors", "limits", "text", "compiled", "messages"},
+    {"errors", "limits", "memory", "text", "compiled", "messages"},
     {"table"},
     {"counting"},
     {"methods"},

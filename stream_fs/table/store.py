@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from stream_fs import memory
 from stream_fs.compiled import CELLS_AT_A_TIME, bind
 from stream_fs.errors import EventError
 from stream_fs.limits import Limits
@@ -31,6 +32,8 @@ _LAYOUTS = 4
 _MOST_SLACK = 4
 #: Few pairs of rows are still alike after so many columns.
 _USUAL_WIDTH = 64
+#: A float, and the copies on the grid that a method makes of it.
+_BYTES_PER_CELL = 14
 
 
 class Store(View):
@@ -175,6 +178,7 @@ class Store(View):
     def _move(self, capacity: int, width: int, kept: np.ndarray | None = None) -> None:
         """Moves the rows into arrays of another size, with all of their columns or the `kept` ones."""
         slots, old = self.counters["slots"], self._rows
+        memory.claim(int(slots) * width * _BYTES_PER_CELL)
         self._rows = empty_rows(capacity, width)
         copy_columns(
             old.cells[:slots], np.arange(len(self.names)) if kept is None else kept, self._rows.cells

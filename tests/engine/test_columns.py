@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_fs import Dataset, EventError
+from stream_fs import Dataset, EventError, memory
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block
 from stream_fs.table import layout
@@ -146,6 +146,17 @@ def test_one_very_wide_row_takes_little_memory():
     dataset = loaded(45_000, 2, method="granularity")
     with pytest.raises(EventError, match="cells at once"):
         dataset.add(-1, wide, 0)
+
+
+def test_memory_is_checked_before_a_table_grows(monkeypatch):
+    dataset = loaded(45_000, 2)
+    monkeypatch.setattr(memory, "_measures", [lambda: 20 * 2**20])
+
+    def widen():
+        with pytest.raises(MemoryError, match="MiB are needed"):
+            dataset.add(-1, {f"new{column}": 1 for column in range(120)}, 0)
+
+    assert peak_mebibytes(widen) < 20
 
 
 @BOTH
