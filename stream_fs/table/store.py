@@ -89,14 +89,14 @@ class Store(View):
         return editing.find_all(self._lookup, self._rows, words)
 
     def most_rows(self, width: int) -> int:
-        return self.limits.most_rows(width + self._sparse_width, compared=self._logs)
+        return self.limits.most_rows(width + self._sparse_width, self.settings.method)
 
     def most_columns(self, rows: int) -> int:
         """Under a window rows give way to columns, but never more than half of them."""
-        return self.limits.most_columns(rows // (2 if self.settings.window else 1), compared=self._logs)
+        return self.limits.most_columns(rows // (2 if self.settings.window else 1), self.settings.method)
 
     def too_many_rows(self, width: int) -> EventError:
-        return EventError(self.limits.why_too_many_rows(width + self._sparse_width, compared=self._logs))
+        return EventError(self.limits.why_too_many_rows(width + self._sparse_width, self.settings.method))
 
     def buffer_for(self, names: Sequence[str], *, sparse: bool = False) -> Edits:
         """A buffer for these columns. The table is not told yet."""

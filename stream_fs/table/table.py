@@ -51,9 +51,9 @@ class Table(Store):
         return self._notes + (sparse_remark(self.settings),) * self.is_sparse
 
     def set_limits(self, limits: Limits) -> None:
-        """A table that is already past a new limit of comparisons keeps the old one, and so its rows."""
-        if self._logs and self.rows > limits.most_compared(len(self.names)):
-            limits = replace(limits, comparisons=self.limits.comparisons)
+        """A table that is already past a new limit of work keeps the old one, and so its rows."""
+        if self.rows > limits.most_compared(len(self.names) + self._sparse_width, self.settings.method):
+            limits = replace(limits, work=self.limits.work)
         self.limits = limits
         self.edits.most_sparse = limits.columns * self.is_sparse
         self._rebind()
@@ -97,8 +97,10 @@ class Table(Store):
             raise too_long_a_leap("keep fewer columns")
         rows = min(self.rows, settings.window) if isinstance(settings.window, int) else self.rows
         width = len(self.names) + self._sparse_width
-        if logs and not self._logs and rows > self.limits.most_compared(width):
-            raise EventError(self.limits.why_too_many_rows(width, compared=True))
+        if settings.method != self.settings.method and rows > self.limits.most_compared(
+            width, settings.method
+        ):
+            raise EventError(self.limits.why_too_many_rows(width, settings.method))
         if settings.label_type != self.settings.label_type:
             self._fit_classes(self._label_rules(settings))
         before, self.settings, self._logs = self.settings, settings, logs

@@ -1,12 +1,12 @@
-"""The limit on comparisons, which keeps a published method from holding up a partition."""
+"""The limit of work, which keeps a published method from holding up a partition."""
 
 import pytest
 
 from stream_fs import Dataset, EventError
 from stream_fs.limits import Limits
 
-#: 100 rows of 2 columns.
-LIMITS = Limits(comparisons=20_000)
+#: For `entropy`, 100 rows of 2 columns.
+LIMITS = Limits(work=400_000)
 
 
 def filled(rows, **settings):
@@ -20,15 +20,17 @@ def filled(rows, **settings):
 
 def test_a_published_method_is_refused_on_too_many_rows_unless_a_window_comes_with_it():
     dataset = filled(150, limits=LIMITS)
-    with pytest.raises(EventError, match="allows 100 rows of 2 columns; set a window"):
+    with pytest.raises(EventError, match="allows it 31 rows of 2 columns; set a window"):
         dataset.configure(method="partition-distance")
     assert (dataset.rows, dataset.settings.method) == (150, "predictive")
     dataset.configure(method="entropy", window=100)
     assert dataset.report().features == ("a",)
+    with pytest.raises(EventError, match="allows it 31 rows"):
+        dataset.configure(method="partition-distance")
 
 
 def test_a_table_cannot_grow_past_it_but_a_window_slides_on():
-    with pytest.raises(EventError, match=r"row 100: .* 20,000 comparisons"):
+    with pytest.raises(EventError, match=r"row 100: entropy .* --max-work"):
         filled(150, limits=LIMITS, method="entropy")
     dataset = filled(150, limits=LIMITS, method="entropy", window=120)
     assert dataset.rows == 100
