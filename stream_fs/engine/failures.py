@@ -15,7 +15,7 @@ class Failure(NamedTuple):
     dataset: str
     cause: str
     #: Of its first message whose results were lost. None if it failed between messages.
-    position: int | None
+    position: int | None = None
 
 
 class DatasetError(StreamFSError):

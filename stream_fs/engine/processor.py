@@ -113,11 +113,14 @@ class Processor:
         try:
             yield
         except Exception as error:
-            self.datasets.pop(name, None)
             if not self._isolates:
                 raise DatasetError(name, cause_of(error)) from error
-            self.standings.setdefault(name, Standing(dataset=name))
-            self.failures.append(Failure(name, cause_of(error), position))
+            self.give_up(Failure(name, cause_of(error), position))
+
+    def give_up(self, failure: Failure) -> None:
+        self.datasets.pop(failure.dataset, None)
+        self.standings.setdefault(failure.dataset, Standing(dataset=failure.dataset))
+        self.failures.append(failure)
 
     def process(
         self,
@@ -223,6 +226,7 @@ class Processor:
             sequence=dataset.sequence,
             rows=dataset.rows,
             labelled=dataset.labelled,
+            cells=dataset.cells,
             last_event=last_event,
         )
 
@@ -267,15 +271,13 @@ class Processor:
 
     @classmethod
     def read(
-        cls, file: BinaryIO, *, isolates: bool = False, only: str | None = None
+        cls, file: BinaryIO, *, isolates: bool = False, wants: Callable[[str], bool] | None = None
     ) -> tuple[Processor, dict[str, Any]]:
-        """Of all datasets, or `only` one."""
-        contents = snapshot.read(file, only)
+        """A dataset that is not wanted is set aside."""
+        contents = snapshot.read(file, wants)
         processor = cls(contents.defaults, contents.limits, isolates=isolates)
         processor.rules = contents.rules
-        processor.standings = {
-            standing.dataset: standing for standing in contents.standings if only in (None, standing.dataset)
-        }
+        processor.standings = {standing.dataset: standing for standing in contents.standings}
         for state in contents.datasets:
             with processor.guard(state.name):
                 dataset = processor.datasets[state.name] = Dataset.from_state(state, contents.rules)

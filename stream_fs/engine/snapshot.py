@@ -5,7 +5,8 @@ length of a msgpack header, the header, a checksum, each array's bytes, and a ch
 The header stands for each array by an extension value that gives its type and shape.
 """
 
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
@@ -60,8 +61,8 @@ def write(file: BinaryIO, contents: stored.Contents) -> None:
     file.write(compressor.compress(checksum.digest()) + compressor.flush())
 
 
-def read(file: BinaryIO, only: str | None = None) -> stored.Contents:
-    """In the present format, whichever release wrote it. With all its datasets, or `only` that one."""
+def read(file: BinaryIO, wants: Callable[[str], bool] | None = None) -> stored.Contents:
+    """In the present format, whichever release wrote it. Datasets that are not wanted take no memory."""
     if file.read(len(MAGIC)) != MAGIC:
         raise SnapshotError("this is not a stream-fs snapshot, or its start is damaged")
     version = int.from_bytes(file.read(4), "little")
@@ -72,7 +73,7 @@ def read(file: BinaryIO, only: str | None = None) -> stored.Contents:
         )
     _expect(0 < version <= stored.FORMAT_VERSION)
     try:
-        contents = _read_frame(zstandard.ZstdDecompressor().stream_reader(file, closefd=False), only)
+        contents = _read_frame(zstandard.ZstdDecompressor().stream_reader(file, closefd=False), wants)
         for older in range(version, stored.FORMAT_VERSION):
             contents = MIGRATIONS[older](contents)
         return msgspec.convert(contents, stored.Contents)
@@ -80,25 +81,26 @@ def read(file: BinaryIO, only: str | None = None) -> stored.Contents:
         raise SnapshotError(f"the snapshot is damaged: {error}") from None
 
 
-def _read_frame(frame: Any, only: str | None) -> dict[str, Any]:
-    arrays: list[np.ndarray] = []
+def _read_frame(frame: Any, wants: Callable[[str], bool] | None) -> dict[str, Any]:
+    # Weakly, so that those of an unwanted dataset go with it, before they are filled.
+    arrays: list[tuple[weakref.ref[np.ndarray], int]] = []
 
     def make_room(_: int, description: memoryview) -> np.ndarray:
         dtype, shape = msgspec.msgpack.decode(description)
         if np.dtype(dtype).kind not in "biuf":
             raise SnapshotError("the snapshot holds an array that is not of numbers")
-        arrays.append(np.empty(shape, dtype))
-        return arrays[-1]
+        array = np.empty(shape, dtype)
+        arrays.append((weakref.ref(array), array.nbytes))
+        return array
 
     length = int.from_bytes(frame.read(8), "little")
     header = frame.read(length) if length < _MAX_HEADER_BYTES else b""
     checksum = xxhash.xxh3_128(header)
     _expect(frame.read(checksum.digest_size) == checksum.digest())
     contents = msgspec.msgpack.decode(header, ext_hook=make_room)
-    contents["datasets"] = [state for state in contents["datasets"] if only in (None, state["name"])]
-    arrays.reverse()
-    while arrays:  # Those of other datasets are freed one by one.
-        for piece in _pieces(arrays.pop()):
+    contents["datasets"] = [state for state in contents["datasets"] if not wants or wants(state["name"])]
+    for reference, size in arrays:
+        for piece in _scratch(size) if (array := reference()) is None else _pieces(array):
             _expect(frame.readinto(piece) == len(piece))
             checksum.update(piece)
     _expect(frame.read(checksum.digest_size) == checksum.digest())
@@ -108,6 +110,11 @@ def _read_frame(frame: Any, only: str | None) -> dict[str, Any]:
 def _expect(sound: bool) -> None:
     if not sound:
         raise SnapshotError("the snapshot is damaged: it is cut short, or fails its checksum")
+
+
+def _scratch(size: int) -> Iterator[memoryview]:
+    buffer = memoryview(bytearray(min(size, _PIECE_BYTES)))
+    return (buffer[: size - start] for start in range(0, size, _PIECE_BYTES))
 
 
 def _pieces(array: np.ndarray | Gathered) -> Iterator[memoryview]:

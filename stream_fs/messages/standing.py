@@ -23,6 +23,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     sequence: int = 0
     rows: int = 0
     labelled: int = 0
+    cells: int = 0
     #: The timestamp of its newest event's record, in seconds since 1970, if that is known.
     last_event: float | None = None
     set_aside: SetAside | None = None

@@ -57,6 +57,27 @@ def test_pause_ends_and_replay_is_exact(cluster, sent, applied):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("end", ["stop", "kill"], ids=["loading", "replaying"])
+def test_drop_ends_a_pause_in_the_restore(cluster, end):
+    cluster.partitions = 1
+    cluster.send(OTHERS[:300] + log_of("big", FIRST))
+    worker = cluster.worker()
+    cluster.wait_until_processed()
+    # More than one fetch, so that a replay asks for memory again.
+    cluster.send([(b"set-0", b'{"op": "resume"}')] * 10_001)
+    cluster.wait_until_processed()
+    wait_until(lambda: cluster.standings()["big"].rows == len(FIRST))
+    getattr(worker, end)().start(fault="costly_cells")
+    wait_until(lambda: worker.logged("paused for want of memory"))
+    assert len(worker.logged("restored")) == 1
+
+    cluster.send(OTHERS[300:] + log_of("big", [DROP, *LATER]))
+    wait_until(lambda: worker.logged("no longer set aside"))
+    cluster.assert_same_as_run()
+    worker.wait_until_serving()
+
+
+@pytest.mark.slow
 def test_drop_gives_real_memory_back(cluster):
     cluster.partitions = 1
     worker = cluster.worker("--method", "granularity")

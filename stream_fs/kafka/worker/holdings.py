@@ -5,7 +5,7 @@ is committed in one transaction with a new snapshot, and no replay ever has to m
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -16,9 +16,8 @@ from aiokafka import ConsumerRecord
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stream_fs.engine.processor import Outcome, Processor, addressed
+from stream_fs.engine.processor import Outcome, Processor
 from stream_fs.engine.stored import Contents
-from stream_fs.errors import EventError
 from stream_fs.kafka.chunks import Manifest
 from stream_fs.kafka.records import timestamp_of
 from stream_fs.kafka.transactions import Output
@@ -92,18 +91,6 @@ class Holdings:
         kept = aside.stored - aside.published + unstored
         return replace(standing, set_aside=SetAside(cause=aside.cause, kept=kept))
 
-    def events_in(self, records: Sequence[ConsumerRecord]) -> Iterator[tuple[ConsumerRecord, str, AnyEvent]]:
-        """Those that are some dataset's to apply."""
-        for record in records:
-            try:
-                name, event = addressed(record.key, record.value)
-            except EventError:
-                continue
-            if not self._is_passed(record, name, event) and (
-                record.key or not self._journal.checkpoint.needs_key
-            ):
-                yield record, name, event
-
     def process(self, records: list[ConsumerRecord], published: int = 0) -> Outcome:
         """Applies a fetch, from which it first removes what has been overtaken.
 
@@ -112,7 +99,8 @@ class Holdings:
         journal, started, first = self._journal, time.thread_time(), records[0]
         size = sum([record.serialized_value_size for record in records])
         if any(first.offset <= overtake.offset for overtake in self.overtakes):
-            records[:] = filter(self._still_counts, records)
+            passed = {found[0].offset for found in journal.events_in(records) if self.is_passed(*found)}
+            records[:] = [record for record in records if record.offset not in passed]
         messages = [(record.key, record.value) for record in records]
         outcome = self.processor.process(
             messages, journal.is_home, journal.checkpoint.needs_key, lambda at: timestamp_of(records[at])
@@ -127,13 +115,7 @@ class Holdings:
         self._schedule.note_input(moment, time.thread_time() - started, size)
         return outcome
 
-    def _still_counts(self, record: ConsumerRecord) -> bool:
-        try:
-            return not self._is_passed(record, *addressed(record.key, record.value))
-        except EventError:
-            return True
-
-    def _is_passed(self, record: ConsumerRecord, name: str, event: AnyEvent) -> bool:
+    def is_passed(self, record: ConsumerRecord, name: str, event: AnyEvent) -> bool:
         return any(overtake.passes(record.offset, name, event) for overtake in self.overtakes)
 
     def note_failures(self, published: int) -> None:
@@ -250,8 +232,10 @@ class Holdings:
         writer = PartWriter(journal, self.aside)
         async for records in journal.reader.between(journal.input, max(start, first), stop):
             self._pulse.beat()
-            for record, name, event in await journal.in_thread(partial(list, self.events_in(records))):
-                if name in unstored and record.offset >= unstored[name].start and type(event) is not Resume:
+            for record, name, event in await journal.in_thread(partial(journal.events_in, records)):
+                if type(event) is Resume or self.is_passed(record, name, event):
+                    continue
+                if name in unstored and record.offset >= unstored[name].start:
                     await writer.add(name, record, is_published=record.offset < unstored[name].published)
         await writer.flush()
         unstored.clear()

@@ -6,6 +6,7 @@ week without workers, and starting over from there would publish every update ag
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -17,10 +18,10 @@ from aiokafka.errors import TopicAuthorizationFailedError
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stream_fs.engine.processor import Processor
+from stream_fs.engine.processor import Processor, addressed
 from stream_fs.engine.snapshot import write as write_snapshot
 from stream_fs.engine.stored import Contents
-from stream_fs.errors import NewerStateError, SnapshotError, UnreachableError
+from stream_fs.errors import EventError, NewerStateError, SnapshotError, UnreachableError
 from stream_fs.kafka.chunks import InThread, Manifest, read_chunks, write_chunks
 from stream_fs.kafka.reader import Reader
 from stream_fs.kafka.records import alert_in, place_of, update_in
@@ -28,6 +29,7 @@ from stream_fs.kafka.standings import dataset_of, standing_in, standing_key
 from stream_fs.kafka.topics import ALERTS, CHECKPOINTS, EVENTS, REDUCTS, SNAPSHOTS, Topic, home_partition
 from stream_fs.kafka.transactions import Output, Transactions
 from stream_fs.messages.alerts import Alert
+from stream_fs.messages.events import AnyEvent
 from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
 
@@ -177,6 +179,15 @@ class Journal:
             for name, standing in standings.items()
         ]
 
+    def events_in(self, records: Iterable[ConsumerRecord]) -> list[tuple[ConsumerRecord, str, AnyEvent]]:
+        """Each record that holds an event, with its dataset. The others are for the dead letters."""
+        events = []
+        for record in records:
+            if record.key or not self.checkpoint.needs_key:
+                with suppress(EventError):
+                    events.append((record, *addressed(record.key, record.value)))
+        return events
+
     def is_home(self, dataset: str) -> bool:
         return home_partition(dataset, self.checkpoint.homes) == self.input.partition
 
@@ -226,8 +237,10 @@ class Journal:
         await self.commit([*outputs, *tombstones], replace(checkpoint, snapshots=snapshots[:2]))
         self._snapshots_id = topic.id
 
-    async def load(self, snapshot: Snapshot, only: str | None = None) -> tuple[Processor, dict[str, Any]]:
-        return await self.read_file(snapshot.chunks, partial(Processor.read, isolates=True, only=only))
+    async def load(
+        self, snapshot: Snapshot, wants: Callable[[str], bool]
+    ) -> tuple[Processor, dict[str, Any]]:
+        return await self.read_file(snapshot.chunks, partial(Processor.read, isolates=True, wants=wants))
 
     async def write_file(self, write: Callable[[BinaryIO], object]) -> Manifest:
         """It counts as stored once a later snapshot is."""

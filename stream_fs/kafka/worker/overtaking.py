@@ -1,14 +1,40 @@
 """Which events may pass those that wait behind a memory pause, since they would end it."""
 
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+
+from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from stream_fs.engine.dataset import Dataset
 from stream_fs.errors import EventError
+from stream_fs.kafka.worker.journal import Journal
 from stream_fs.kafka.worker.memory import BYTES_PER_CELL
 from stream_fs.messages.events import AnyEvent, Clear, Configure, Drop
 
 # Emptying a smaller table would not help, so its events keep their order.
-_LEAST_CELLS = 2**20 // BYTES_PER_CELL
+LEAST_CELLS = 2**20 // BYTES_PER_CELL
+# How long a paused partition reads ahead before it looks at the memory again.
+_LOOK_SECONDS = 2
+
+
+class LookAhead:
+    """Reads the events that wait, each once, and keeps none."""
+
+    def __init__(self, journal: Journal, offset: int) -> None:
+        self._journal, self._offset = journal, offset
+
+    async def for_a_while(self) -> AsyncIterator[tuple[ConsumerRecord, str, AnyEvent]]:
+        journal, until = self._journal, time.monotonic() + _LOOK_SECONDS
+        while time.monotonic() < until:
+            records, end = await journal.reader.fetch(journal.input, self._offset)
+            for found in await journal.in_thread(partial(journal.events_in, records)):
+                self._offset = found[0].offset + 1
+                yield found
+            self._offset = end
+            if not records:
+                return
 
 
 class Overtake(Struct, frozen=True, kw_only=True):
@@ -28,7 +54,7 @@ class Overtake(Struct, frozen=True, kw_only=True):
 
 
 def frees_memory(dataset: Dataset | None, event: AnyEvent) -> bool:
-    if dataset is None or dataset.cells < _LEAST_CELLS:
+    if dataset is None or dataset.cells < LEAST_CELLS:
         return False
     if not isinstance(event, Configure):
         return isinstance(event, Clear | Drop)

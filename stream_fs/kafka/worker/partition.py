@@ -23,7 +23,7 @@ from stream_fs.kafka.worker.journal import Journal, extend_trail
 from stream_fs.kafka.worker.noticeboard import Noticeboard
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.outputs import Outputs
-from stream_fs.kafka.worker.overtaking import frees_memory, overtake_of
+from stream_fs.kafka.worker.overtaking import LookAhead, frees_memory, overtake_of
 from stream_fs.kafka.worker.recovery import Recovery
 from stream_fs.kafka.worker.resumption import CannotResume, catch_up, last_alerts, last_update
 from stream_fs.kafka.worker.schedule import Schedule
@@ -33,8 +33,6 @@ from stream_fs.messages.events import AnyEvent, Configure
 
 # A fetch that publishes nothing needs no transaction, since doing it again would go unnoticed.
 _QUIET_COMMIT_SECONDS = 1
-# How long a paused partition reads ahead before it looks at the memory again.
-_LOOK_AHEAD_SECONDS = 2
 
 
 async def serve_partition(
@@ -155,30 +153,23 @@ class _Loop:
         await self._snapshot()
 
     async def _wait_for_memory(self) -> None:
-        journal, holdings = self._journal, self._holdings
-        ahead, configured = self._reached.offset, set()
-        async for _ in self._worker.memory.shortage(self._number, lambda: self._survey.largest):
+        holdings, memory = self._holdings, self._worker.memory
+        ahead, configured = LookAhead(self._journal, self._reached.offset), set()
+        async for _ in memory.shortage(self._number, lambda: self._survey.largest):
             self._status.pulse.beat()
-            # A replay might pause too, and there no event could end that.
+            # A replay might pause too, where fewer events can end that.
             if self._schedule.is_affordable(time.time()):
                 await self._snapshot()
             await self._keep_safe()
-            until = time.monotonic() + _LOOK_AHEAD_SECONDS
-            while time.monotonic() < until and not self._worker.stopping:
-                records, ahead = await journal.reader.fetch(journal.input, ahead)
-                for record, name, event in await journal.in_thread(
-                    partial(list, holdings.events_in(records))
-                ):
-                    if frees_memory(holdings.processor.datasets.get(name), event):
-                        await self._overtake(record, name, event, passes_settings=name in configured)
-                        self._worker.memory.give_back()
-                        # Whatever follows keeps its turn, if this was enough.
-                        records, ahead = [], record.offset + 1
-                        break
-                    if isinstance(event, Configure):
-                        configured.add(name)
-                if not records:
-                    break
+            async for record, name, event in ahead.for_a_while():
+                if holdings.is_passed(record, name, event):
+                    continue
+                if frees_memory(holdings.processor.datasets.get(name), event):
+                    await self._overtake(record, name, event, passes_settings=name in configured)
+                    memory.give_back()
+                    break  # What follows keeps its turn, if this was enough.
+                if isinstance(event, Configure):
+                    configured.add(name)
             if self._worker.stopping:
                 return
 

@@ -1,11 +1,12 @@
 """Rebuilds a partition's processor as it was at the checkpoint, or says why that cannot be done."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import structlog
 from msgspec.structs import replace
 
+from stream_fs.engine.failures import Failure
 from stream_fs.engine.processor import Processor
 from stream_fs.engine.stored import RULES_VERSION
 from stream_fs.errors import NewerStateError, SnapshotError
@@ -16,10 +17,11 @@ from stream_fs.kafka.worker.journal import FORMAT, Journal, LossError, Snapshot,
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.outputs import Outputs
+from stream_fs.kafka.worker.overtaking import LEAST_CELLS, LookAhead
 from stream_fs.kafka.worker.schedule import Schedule
 from stream_fs.kafka.worker.status import Pulse
 from stream_fs.messages.codec import encode
-from stream_fs.messages.events import Report
+from stream_fs.messages.events import Drop, Report
 from stream_fs.messages.updates import Update
 
 
@@ -38,6 +40,8 @@ class Recovery:
         self._hold = partial(Holdings, journal, outputs, schedule, pulse)
         self._log = structlog.get_logger().bind(partition=journal.input.partition)
         self._is_exact = True
+        #: The cells of each dataset that there is no memory for, and that a waiting event drops anyway.
+        self._doomed: dict[str, int] = {}
 
     async def run(self) -> Holdings:
         journal, options = self._journal, self._options
@@ -61,11 +65,12 @@ class Recovery:
         )
         if has_lost_updates:
             self._lose(f"{reducts.name} was deleted, and subscribers may have missed updates")
+        self._waiting_from = stop
 
         # 2. Load the newest sound snapshot.
         holdings, snapshot = await self._load(checkpoint.snapshots)
         processor = holdings.processor
-        holdings.note_failures(stop)
+        self._give_up_doomed(holdings, stop)
         if not is_same_log:
             holdings.overtakes.clear()
         start, trail = (snapshot.offset, snapshot.trail) if snapshot else (first, checkpoint.trail)
@@ -74,7 +79,7 @@ class Recovery:
 
         # 3. Replay in silence, under the snapshot's own defaults and limits. Strays were forwarded before.
         async for records in journal.reader.between(journal.input, max(start, first), stop):
-            await self._make_room(processor.largest)
+            await self._make_room(lambda: self._give_up_doomed(holdings, stop).largest)
             outcome = await journal.in_thread(partial(holdings.process, records, stop))
             trail = extend_trail(trail, (update for _, update in outcome.updates))
         if holdings.must_save:  # A dataset has failed on the way, so it falls short of what was published.
@@ -131,10 +136,12 @@ class Recovery:
     async def _load(self, snapshots: Sequence[Snapshot]) -> tuple[Holdings, Snapshot | None]:
         causes = []
         for snapshot in snapshots:
-            await self._make_room(snapshot.cells)
+            await self._make_room(needed := partial(self._cells_to_load, snapshot))
             try:
-                with self._memory.promise(snapshot.cells):
-                    processor, position = await self._journal.load(snapshot)
+                with self._memory.promise(needed()):
+                    processor, position = await self._journal.load(
+                        snapshot, lambda name: name not in self._doomed
+                    )
                     return self._hold(processor, snapshot, position), snapshot
             except NewerStateError:
                 raise  # It is no loss, and going on from an older state would overwrite it.
@@ -152,10 +159,29 @@ class Recovery:
         requests = [Output(topic, home, name.encode(), encode(Report())) for name in processor.standings]
         await journal.commit(requests, journal.checkpoint)
 
-    async def _make_room(self, cells: int) -> None:
+    async def _make_room(self, cells: Callable[[], int]) -> None:
+        """Of the events that wait, only a `drop` can do without its table, and so end this pause."""
+        journal, standings = self._journal, None
+        ahead = LookAhead(journal, self._waiting_from)
         self._pulse.beat()
-        async for _ in self._memory.shortage(self._journal.input.partition, lambda: cells):
+        async for _ in self._memory.shortage(journal.input.partition, cells):
             self._pulse.beat()
+            standings = await journal.standings() if standings is None else standings
+            async for _, name, event in ahead.for_a_while():
+                if isinstance(event, Drop) and name in standings and standings[name].cells >= LEAST_CELLS:
+                    self._doomed[name] = standings[name].cells
+                    break
+
+    def _cells_to_load(self, snapshot: Snapshot) -> int:
+        return max(0, snapshot.cells - sum(self._doomed.values()))
+
+    def _give_up_doomed(self, holdings: Holdings, published: int) -> Processor:
+        """Each is set aside, until its `drop` has its turn."""
+        for name in self._doomed.keys() & holdings.processor.standings.keys() - holdings.aside.keys():
+            holdings.processor.give_up(Failure(name, "too little free memory to restore it"))
+            self._memory.give_back()
+        holdings.note_failures(published)
+        return holdings.processor
 
     def _lose(self, loss: str) -> None:
         topic, number = self._journal.input

@@ -51,8 +51,8 @@ async def catch_up(
         # 1. Its last sound state.
         processor = Processor(aside.defaults, aside.limits, isolates=True)
         if aside.base:
-            expect_room(max(aside.base.cells - holdings.processor.cells, holdings.processor.largest))
-            processor, _ = await journal.load(aside.base, only=name)
+            expect_room(holdings.processor.standings[name].cells)
+            processor, _ = await journal.load(aside.base, lambda other: other == name)
         _expect_sound(processor)
         done, is_level = 0, False
         for part in aside.parts:
