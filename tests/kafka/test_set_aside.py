@@ -154,6 +154,8 @@ def test_dropping_it_clears_its_alerts(cluster, bugs):
     cluster.worker(fault="bugs", variables={"BUGS": str(bugs)})
     cluster.wait_until_processed()
     (bugs / "applying").touch()
+    cluster.send(log_of("set-1", [{"op": "report"}]))
+    wait_until(lambda: set_aside(cluster))
     cluster.send(log_of("set-1", [{"op": "drop"}]))
     wait_until(lambda: len(notices(cluster)) == 2)
     states = [alert.state for alert in cluster.alerts() if alert.kind == "column-missing"]
