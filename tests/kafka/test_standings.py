@@ -1,5 +1,7 @@
 """Any reader can tell how each dataset stands, whether or not it has had an update."""
 
+import pytest
+
 from stream_fs.kafka.standings import STANDINGS, standing_in
 from stream_fs.kafka.topics import EVENTS
 from tests.kafka.streams import log_of
@@ -10,6 +12,7 @@ def unlabelled(name, ids):
     return log_of(name, ({"op": "add", "id": id, "values": {"x": id}} for id in ids))
 
 
+@pytest.mark.slow
 def test_standings_follow_rows_and_drops_through_a_crash(cluster):
     def rows():
         return {name: standing.rows for name, standing in cluster.standings().items()}

@@ -129,7 +129,7 @@ class _Loop:
             living = await self._journal.living(update for _, update in outcome.updates)
             while dropped:
                 name, standing = dropped.popitem()
-                update = await self._journal.in_thread(partial(last_update, standing, living.get(name)))
+                update = last_update(standing, living.get(name))
                 outcome.updates.append((0, update))
                 alerts = await self._journal.alerts(name) + [a for a in outcome.alerts if a.dataset == name]
                 outcome.alerts += last_alerts(update, alerts)

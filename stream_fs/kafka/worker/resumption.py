@@ -13,8 +13,7 @@ from stream_fs.kafka.worker.holdings import Holdings
 from stream_fs.kafka.worker.journal import Journal
 from stream_fs.kafka.worker.memory import MemoryGuard
 from stream_fs.messages.alerts import Alert
-from stream_fs.messages.codec import encode
-from stream_fs.messages.events import Drop
+from stream_fs.messages.settings import DEFAULT_METHOD
 from stream_fs.messages.standing import Standing
 from stream_fs.messages.updates import Update
 
@@ -93,11 +92,24 @@ def _expect_sound(processor: Processor) -> None:
 
 
 def last_update(standing: Standing, published: Update | None) -> Update:
-    """What `drop` gives for a dataset whose state is not at hand."""
-    name, stand_in = standing.dataset, Processor({"method": published.method} if published else None)
-    stand_in.adopt(name, published)
-    [(_, update)] = stand_in.process([(name.encode(), encode(Drop()))]).updates
-    return replace(update, sequence=standing.sequence + 1)
+    """What `drop` gives. The engine has no part in it, as it might fail again."""
+    return Update(
+        dataset=standing.dataset,
+        version=(published.version if published else 0) + 1,
+        sequence=standing.sequence + 1,
+        reason="dropped",
+        method=published.method if published else DEFAULT_METHOD,
+        features=(),
+        added=(),
+        removed=published.features if published else (),
+        rows=0,
+        labelled=0,
+        skipped=published.skipped if published else 0,
+        measure={},
+        importance={},
+        ignored={},
+        why="the dataset was dropped",
+    )
 
 
 def last_alerts(drop: Update, earlier: list[Alert]) -> list[Alert]:
