@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,3 +42,31 @@ def test_a_damaged_file_in_the_cache_is_compiled_again(tmp_path, monkeypatch, su
     assert lasting_kernel()(2) == 4
     mended = lasting_kernel()
     assert (mended(3), len(mended.stats.cache_hits)) == (6, 1)
+
+
+INTERRUPTED_KERNEL = """
+import signal, numba, numpy as np, stream_fs.compiled
+
+@numba.njit
+def arrays(steps):
+    sums = np.zeros(3)
+    for step in range(steps):
+        sums[step % 3] += np.sin(step)
+    return sums, sums.copy()
+
+arrays(1)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    while True:
+        arrays(10**6)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_ctrl_c_during_a_kernel_is_not_turned_into_another_error():
+    result = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED_KERNEL], capture_output=True, text=True, check=False
+    )
+    assert result.stdout == "stopped\n", result.stderr

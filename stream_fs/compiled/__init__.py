@@ -13,7 +13,7 @@ import numba
 import platformdirs
 import xxhash
 from numba import extending
-from numba.core import event, types
+from numba.core import event, serialize, types
 from numba.experimental import structref
 
 from stream_fs.compiled.caching import MendingCache
@@ -28,6 +28,9 @@ _config: Any = numba.config
 intrinsic: Any = extending.intrinsic
 # Numba's folder is a global setting, and threads may import kernels at the same time.
 _CACHE_SETTING = Lock()
+# Numba calls this while it hands back a kernel's result, and does not check for an error. So a Ctrl-C that
+# came during the kernel would be lost there, or crash. Python sees no signal in a call that is cached.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 @cache
@@ -46,7 +49,10 @@ def _cache_folder() -> str:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compiles on first use, once per machine. The kernel runs without the GIL."""
+    """Compiles on first use, once per machine. The kernel runs without the GIL.
+
+    It must return no named tuple: a Ctrl-C during its first call would crash Numba.
+    """
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Numba fixes the folder now, so other libraries' kernels are not affected.
     with _CACHE_SETTING:

@@ -10,6 +10,7 @@ from stream_fs.counting.neighbours.partitions.members import Members, count_valu
 from stream_fs.counting.neighbours.partitions.splitting import (
     Partition,
     copy_partition,
+    fill_partition,
     partition_by,
     split_by,
 )
@@ -34,7 +35,7 @@ class CrispFeatures:
     @cached_property
     def _members(self) -> Members:
         tiles = self._points.tile_classes[: self._points.tiles_used[0]].argsort(kind="stable")
-        return members_of(self._points, tiles, self._radii, self._value_counts)
+        return Members(*members_of(self._points, tiles, self._radii, self._value_counts))
 
     def totals(self, plan: Plan) -> np.ndarray:
         """The plan must have no extras."""
@@ -85,7 +86,7 @@ def _fill_totals(members: Members, plan: Plan, unit: int, totals: np.ndarray) ->
     room = np.empty((depth + 1, 2, len(members.classes)), np.uint32)
     sizes = np.empty((depth + 1, 1), np.int64)
     last = Partition(room[0, 0], room[0, 1], sizes[0], plan.alike)
-    copy_partition(partition_by(members, plan.base[: len(plan.base) - plan.removals], plan.alike), last)
+    fill_partition(members, last, plan.base[: len(plan.base) - plan.removals])
     for variant in range(plan.removals):
         for level in range(1, depth + 1):
             span = 1 << depth - level

@@ -94,7 +94,10 @@ def _rank_numbers(points: Points, radii: np.ndarray, value_counts: np.ndarray, c
 
 
 @kernel
-def members_of(points: Points, tiles: np.ndarray, radii: np.ndarray, value_counts: np.ndarray) -> Members:
+def members_of(
+    points: Points, tiles: np.ndarray, radii: np.ndarray, value_counts: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The fields of `Members`."""
     size, width = 0, len(radii)
     for tile in tiles:
         size += count_bits(np.uint64(points.occupied[tile]))
@@ -112,4 +115,4 @@ def members_of(points: Points, tiles: np.ndarray, radii: np.ndarray, value_count
     _rank_numbers(points, radii, value_counts, codes)
     starts[-1] = starts[-2] + 1
     scratch = np.empty(size + 2 << DIGIT, np.uint32), np.empty(size, np.bool_)
-    return Members(codes, classes, copies, starts, np.zeros((starts[-1], 3), np.int64), *scratch)
+    return (codes, classes, copies, starts, np.zeros((starts[-1], 3), np.int64), *scratch)

@@ -20,16 +20,20 @@ class Partition(NamedTuple):
     alike: bool
 
 
-@kernel
 def partition_by(members: Members, features: np.ndarray, alike: bool) -> Partition:
-    """Unlabelled rows meet only each other, so they start as a block apart."""
     size = len(members.classes)
     partition = Partition(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(1, np.int64), alike)
-    for member in range(size):
-        partition.members[member], partition.blocks[member] = member, members.classes[member] == 0
-    partition.size[0] = size
-    split_by(members, partition, features)
+    fill_partition(members, partition, features)
     return partition
+
+
+@kernel
+def fill_partition(members: Members, partition: Partition, features: np.ndarray) -> None:
+    """Unlabelled rows meet only each other, so they start as a block apart."""
+    for member in range(len(members.classes)):
+        partition.members[member], partition.blocks[member] = member, members.classes[member] == 0
+    partition.size[0] = len(members.classes)
+    split_by(members, partition, features)
 
 
 @inner
