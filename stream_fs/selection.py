@@ -1,6 +1,7 @@
 """Selects once, from a whole table."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 from warnings import warn
@@ -12,6 +13,8 @@ from stream_fs.messages.blocks import Block
 from stream_fs.messages.updates import Update
 
 _READING_OPTIONS = {field.name for field in fields(TableOptions)}
+#: Past the generator, its context manager and the public function.
+_CALLER = 4
 
 
 def select(table: Any, label: str | int | None = None, **options: Any) -> Update:
@@ -21,12 +24,20 @@ def select(table: Any, label: str | int | None = None, **options: Any) -> Update
     the settings, such as `method`, and the options for reading, such as `id` and `date_order`.
     Whatever the reader skips or assumes comes as a warning.
     """
-    reading = {name: options.pop(name) for name in _READING_OPTIONS & options.keys()}
-    notes: list[str] = []
-    _, update = load_and_select(table, TableOptions(label=label, **reading), options, notes.append)
+    with from_keywords(label, options) as (reading, settings, note):
+        return load_and_select(table, reading, settings, note)[1]
+
+
+@contextmanager
+def from_keywords(
+    label: str | int | None, keywords: Mapping[str, Any]
+) -> Iterator[tuple[TableOptions, dict[str, Any], Callable[[str], None]]]:
+    """A public function's keywords as options for reading and settings, and notes that become warnings."""
+    settings, notes = dict(keywords), list[str]()
+    reading = {name: settings.pop(name) for name in _READING_OPTIONS & keywords.keys()}
+    yield TableOptions(label=label, **reading), settings, notes.append
     for note in notes:
-        warn(note, stacklevel=2)
-    return update
+        warn(note, stacklevel=_CALLER)
 
 
 def load_and_select(

@@ -1,5 +1,6 @@
 """`stream-fs evaluate`."""
 
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 
 from stream_fs.cli.options import repeatable, settings_options, table_options
 from stream_fs.files.options import TableOptions
+from stream_fs.messages.settings import DEFAULT_METHOD
 
 
 @click.command(context_settings={"show_default": True})
@@ -28,14 +30,16 @@ from stream_fs.files.options import TableOptions
 )
 @click.option("--bins", type=click.IntRange(2, 1000), default=5, help="Bins for numbers, in blocks.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Decides the folds and the samples.")
+@click.option("--rules", is_flag=True, help="Also grade the rules that `stream-fs rules` gives.")
 @table_options
-@settings_options
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one line of JSON.")
+@partial(settings_options, several_methods=True)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, one line for each method.")
 def command(
     path: str,
     feature: tuple[str, ...],
     table: TableOptions,
     settings: dict[str, Any],
+    methods: tuple[str, ...],
     as_json: bool,
     **trial: Any,
 ) -> None:
@@ -43,7 +47,7 @@ def command(
 
     Gives the accuracy, AUC and average precision of five models, or R² and MAE for a numeric label,
     and six measures of decision performance.
-    Without --feature, the method selects inside each fold.
+    Without --feature, the method selects inside each fold. Give --method several times to compare methods.
     """
     if not find_spec("sklearn"):
         raise click.ClickException("evaluate needs the sklearn extra, which is `pip install scikit-learn`")
@@ -58,13 +62,15 @@ def command(
             session.stage(stage)
             session.advance(0, share)
 
-        if feature and "method" in settings:
+        if feature and methods:
             session.note("--feature gives the subset, so the method is not used")
         session.announce_compiling()
         whole = read_table(path, table, settings, session.note)
         session.advance(len(whole.block.ids), None)
-        comparison = compare(whole, feature, Trial(**trial), session.note, progress)
+        comparisons = compare(
+            whole, feature, methods or (DEFAULT_METHOD,), Trial(**trial), session.note, progress
+        )
     if as_json:
-        click.echo(msgspec.json.encode(comparison))
+        click.echo(msgspec.json.Encoder().encode_lines(comparisons), nl=False)
     else:
-        session.printer.console.print(rendered(comparison))
+        session.printer.console.print(rendered(comparisons))

@@ -70,6 +70,7 @@ def _scalar_flags() -> dict[str, Command]:
             flags[field.name] = click.option(
                 "--" + field.name.replace("_", "-"),
                 type=flag_type,
+                multiple=field.name == "method",
                 help=description,
                 metavar="COLUMN" if field.name in ROLES else None,
             )
@@ -103,17 +104,29 @@ def _with_options(command: Command, options: list[Command]) -> Command:
     return command
 
 
-def settings_options(command: Command) -> Command:
-    """Passes `settings`: a checked map of those that the user gave. Flags win over the file."""
+def settings_options(command: Command, *, several_methods: bool = False, own_costs: bool = False) -> Command:
+    """Passes `settings`: a checked map of those that the user gave. Flags win over the file.
+
+    With `several_methods`, it also passes the `methods` that were named. With `own_costs`, the command
+    heeds the costs itself, so any method may go with them.
+    """
     scalars = _scalar_flags()
+
+    def check(settings: dict[str, Any], methods: tuple[str, ...]) -> None:
+        for named in [{"method": method} for method in methods] or [{}]:
+            Settings().changed(settings | named | ({"costs": None} if own_costs else {}))
 
     @wraps(command)
     def with_settings(
         *, settings_file: Path | None, keep: tuple[str, ...], cost: tuple[str, ...], **others: Any
     ) -> Any:
         settings = _read_settings(settings_file) if settings_file else {}
+        methods = tuple(dict.fromkeys(others["method"]))
+        if len(methods) > 1 and not several_methods:
+            raise click.UsageError("give --method once; `stream-fs evaluate` is what compares several")
+        others["method"] = methods[0] if methods else None
         settings |= {name: value for name in scalars if (value := others.pop(name)) is not None}
-        Settings().changed(settings)
+        check(settings, methods)
         if keep:
             settings["keep"] = list(keep)
         if cost:
@@ -129,7 +142,9 @@ def settings_options(command: Command) -> Command:
                     raise SettingsError(f"column {name!r} is given two types")
         if declared:
             settings["columns"] = (settings.get("columns") or {}) | declared
-        Settings().changed(settings)
+        check(settings, methods)
+        if several_methods:
+            others["methods"] = methods or ((settings["method"],) if "method" in settings else ())
         return command(settings=settings, **others)
 
     return _with_options(
@@ -137,7 +152,11 @@ def settings_options(command: Command) -> Command:
         [
             *scalars.values(),
             repeatable("--keep", "A feature that every reduct must hold."),
-            repeatable("--cost", "predictive: what a feature costs, if not 1.", "COLUMN=COST"),
+            repeatable(
+                "--cost",
+                f"{'What' if own_costs else 'predictive: what'} a feature costs, if not 1.",
+                "COLUMN=COST",
+            ),
             *(repeatable(f"--{column_type}", text) for column_type, text in _TYPE_FLAGS.items()),
             click.option(
                 "--settings",

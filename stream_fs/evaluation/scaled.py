@@ -1,7 +1,7 @@
 """A whole table as the methods see it: typed, scaled, and with its labels as classes."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,13 @@ import numpy as np
 from stream_fs.engine.dataset import Dataset
 from stream_fs.engine.driver import Driver
 from stream_fs.engine.reviewer import Reviewer
+from stream_fs.errors import InputError
+from stream_fs.files.names import no_such_column
 from stream_fs.limits import Limits
 from stream_fs.messages.blocks import Block
 from stream_fs.messages.settings import Settings
 from stream_fs.methods import method_class
+from stream_fs.table.cells import are_text
 from stream_fs.table.classes import UNLABELLED
 from stream_fs.table.scales import GRID, MISSING
 from stream_fs.table.table import Table
@@ -41,6 +44,18 @@ class ScaledTable:
         return self.source.numeric[self.columns]
 
     @property
+    def cells(self) -> np.ndarray:
+        """As they were given, with NaN for missing."""
+        cells = self.source.cells(self.slots, self.columns)
+        return np.where(self.numeric, without_text(cells), cells)
+
+    @property
+    def ordered(self) -> np.ndarray:
+        """Which features rules cut. A flag of 0 and 1 reads better as two categories."""
+        cells = self.cells
+        return self.numeric & ((cells != 0) & (cells != 1) & ~np.isnan(cells)).any(axis=0)
+
+    @property
     def classes(self) -> np.ndarray:
         """Negative for an unlabelled row, and for one that weighs nothing."""
         codes, weights = self.source.label_codes[self.slots], self.weights
@@ -65,6 +80,20 @@ class ScaledTable:
     @property
     def label_type(self) -> str:
         return "numeric" if self.source.numeric_labels else "classes"
+
+    def check(self, given: Sequence[str], note: Callable[[str], None]) -> None:
+        """Raises if the user has named a column that the table lacks, and passes on the table's notes."""
+        table = self.source
+        for name, role in table.settings.roles.items():
+            if name not in table.names:
+                raise InputError(no_such_column(name, table.names, f"--{role}"))
+        for name in given:
+            if name not in table.names:
+                raise InputError(no_such_column(name, table.names, "--feature"))
+            if name in table.ignored:
+                note(f"column {name!r} is ignored ({table.ignored[name]}), so the subset goes without it")
+        for text in table.notes:
+            note(text)
 
     def take(self, rows: np.ndarray) -> ScaledTable:
         return replace(self, slots=self.slots[rows], grid=self.grid[rows])
@@ -94,6 +123,11 @@ class ScaledTable:
             rows = slice(first, first + step)
             cells = dict(zip(names, self.source.cells(self.slots[rows], columns).T, strict=True))
             yield Block(range(len(self.slots))[rows], cells, labels[rows])
+
+
+def without_text(cells: np.ndarray) -> np.ndarray:
+    """Among numbers, text is a missing cell."""
+    return np.where(are_text(cells), np.nan, cells)
 
 
 def calibrated(block: Block, settings: Mapping[str, Any]) -> Table:
