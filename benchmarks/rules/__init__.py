@@ -1,0 +1,1 @@
+"""Rules against a pruned decision tree."""
