@@ -15,9 +15,11 @@ from stream_fs.errors import (
 
 if TYPE_CHECKING:
     from stream_fs.engine.dataset import Dataset
+    from stream_fs.enumeration.listing import reducts
     from stream_fs.kafka.client import Client
     from stream_fs.messages.alerts import Alert
     from stream_fs.messages.updates import Update
+    from stream_fs.rulesets.finding import rules
     from stream_fs.selection import select
 
 __all__ = [
@@ -32,6 +34,8 @@ __all__ = [
     "UnknownDatasetError",
     "UnsoundError",
     "Update",
+    "reducts",
+    "rules",
     "select",
 ]
 
@@ -41,6 +45,8 @@ _HOMES = {
     "Client": "kafka.client",
     "Dataset": "engine.dataset",
     "Update": "messages.updates",
+    "reducts": "enumeration.listing",
+    "rules": "rulesets.finding",
     "select": "selection",
 }
 

@@ -14,7 +14,9 @@ LAYERS = [
     {"engine"},
     {"files", "page"},
     {"kafka", "terminal", "selection", "sklearn", "river"},
+    {"induction"},
     {"bridge", "evaluation"},
+    {"rulesets", "enumeration"},
     {"cli"},
     {"__init__", "__main__"},
 ]

@@ -17,6 +17,8 @@ SUBCOMMANDS = {
     "select": "Select features once from a table.",
     "run": "Stream a table or an event log through the engine, with no broker.",
     "evaluate": "Compare a subset or a method with all features, on held-out rows.",
+    "rules": "Give if-then rules over a reduct, to read, export or classify by.",
+    "reducts": "List every reduct of a table, smallest first.",
     "worker": "Read events from Kafka and publish reduct updates.",
     "feed": "Send a table or an event log to Kafka.",
     "watch": "Print updates or alerts from Kafka, or post them to a webhook.",
