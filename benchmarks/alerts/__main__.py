@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.alerts import adwin, planted, real
+from benchmarks.alerts import adwin, cost, planted, real
 from benchmarks.alerts.planted import WINDOW
 from benchmarks.public_data import load_sets
 from benchmarks.tomorrow.streams import WINDOWS
 
-PARTS = ("faults", "stationary", "real")
+PARTS = ("faults", "stationary", "real", "cost")
 #: For each seed and kind of stationary stream.
 STATIONARY_EVENTS = 25_000
 
@@ -44,11 +44,15 @@ def false_alarms(seeds: list[int]) -> Iterator[dict]:
     for name, make in planted.STATIONARY.items():
         for seed in seeds:
             stream = make(np.random.default_rng(seed), STATIONARY_EVENTS)
-            ours = sum(alert.state == "raised" for alert in stream.alerts())
+            ours, exact = (
+                sum(alert.state == "raised" for alert in stream.alerts(method=method))
+                for method in ("predictive", "granularity")
+            )
             yield {
                 "stream": name,
                 "events": STATIONARY_EVENTS,
-                "stream-fs": ours,
+                "predictive": ours,
+                "granularity": exact,
                 "ADWIN": len(adwin.alarms(stream)),
             }
 
@@ -79,6 +83,9 @@ def main() -> None:
             print(f"{public.name}: {raised} raised in {len(public.frame):,} events", flush=True)
             for alert in alerts:
                 print(f"{alert.sequence:>9,} {alert.state:<7} {alert.kind:<16} {alert.text}")
+    if "cost" in options.parts:
+        for public in load_sets(options.data, WINDOWS):
+            print(f"{public.name}: {cost.share(public):.0%} of the time in add", flush=True)
 
 
 if __name__ == "__main__":

@@ -103,11 +103,11 @@ def _autoregressive(rng, rows, likeness):
     return stream(cells, noisy(rng, cells[0] + cells[1] > 0, 0.1))
 
 
-def _walks(rng, rows):
-    """The label goes by two plain features, and by where one of the walks is in its cycle."""
+def _walks(rng, rows, effect=0):
+    """The label goes by two plain features, and with this `effect` by where one walk is in a long cycle."""
     cells = rng.normal(size=(WIDTH, rows))
     cells[2:] = cells[2:].cumsum(axis=1)
-    return stream(cells, noisy(rng, cells[0] + cells[1] + np.sin(cells[2] / 20) > 0, 0.05))
+    return stream(cells, noisy(rng, cells[0] + cells[1] + effect * np.sin(cells[2] / 20) > 0, 0.05))
 
 
 def _runs(rng, rows):
@@ -149,6 +149,7 @@ STATIONARY: dict[str, Callable[[np.random.Generator, int], Stream]] = {
     "AR 0.9": lambda rng, rows: _autoregressive(rng, rows, 0.9),
     "AR 0.99": lambda rng, rows: _autoregressive(rng, rows, 0.99),
     "random walks": _walks,
+    "wandering cause": lambda rng, rows: _walks(rng, rows, 1),
     "runs of labels": _runs,
     "lasting luck": _lasting_luck,
     "repeated entities": _entities,

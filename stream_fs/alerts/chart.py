@@ -17,9 +17,11 @@ EVIDENCE = 12.5
 #: A shorter past sets no limits.
 FEWEST_ENTRIES = 8
 #: Any past counts as so many independent looks. With fewer, no change would be large enough.
-FEWEST_FREEDOMS = 6
+FEWEST_FREEDOMS = 4
 #: Spans that overlap tell a variance as well as this many times as many that do not.
 OVERLAP = 1.5
+#: Entries that vary this many times as much as chance would have it come from rows that depend on each other.
+OVERDISPERSED = 2.5
 
 
 class Gauge(NamedTuple):
@@ -32,6 +34,9 @@ class Gauge(NamedTuple):
     #: The most entries to remember.
     memory: int
     are_shares: np.ndarray
+
+
+_STEPS = Gauge(np.array([1]), 0, 0, np.array([False]))
 
 
 class Departure(Struct, frozen=True):
@@ -65,7 +70,7 @@ class Chart(Struct):
 
     def set_limits(self, gauge: Gauge, rows: int, least: np.ndarray, newest: int = 0) -> None:
         """From all but the `newest` entries. A block has `rows`, and a move below `least` never counts."""
-        past = self.entries[: len(self.entries) - newest]
+        past = self.entries[: max(len(self.entries) - newest, 0)]
         if len(past) >= FEWEST_ENTRIES:
             self.usual, self.low, self.high = _limits(past, gauge.spans, gauge.are_shares, least, rows)
 
@@ -84,6 +89,21 @@ class Chart(Struct):
             if not any(map(departure.has_returned, self.entries[::-1, statistic][: gauge.lasting].tolist())):
                 found.append(departure)
         return found
+
+    def could_be_a_walk(self, departure: Departure, chance: float) -> bool:
+        """A random walk leaves any limits in time, but its steps stay alike. So they are put to the test.
+
+        `chance` is the variance that an entry would have if rows were independent.
+        """
+        series, span = self.entries[:, departure.statistic], departure.span
+        series = series[np.isfinite(series)]
+        past = series[: -span - 1]
+        if len(past) > 1 and np.square(np.diff(past)).mean() <= 2 * chance * OVERDISPERSED:
+            return False
+        means = series[len(series) % span :].reshape(-1, span).mean(axis=1)
+        steps = Chart(np.diff(means)[:, None])
+        steps.set_limits(_STEPS, 1, np.zeros(1), 1)
+        return not steps.departures(_STEPS)
 
 
 @kernel

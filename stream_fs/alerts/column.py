@@ -25,8 +25,8 @@ LIMITS_LAST = 10
 LEAST_MISSING, LEAST_CATEGORY, LEAST_CLASS = 0.4, 0.3, 0.12
 #: In standard deviations, of a feature and of the label.
 LEAST_LEVEL, LEAST_LABEL_LEVEL = 1.0, 0.5
-#: The spread must double or halve.
-LEAST_SPREAD = float(np.log(2))
+#: As a factor. That of a long-tailed column doubles by chance.
+LEAST_SPREAD = float(np.log(2.5))
 
 
 class Alarm(Struct):
@@ -88,14 +88,14 @@ class Column(Struct):
             self.limited = self.age
             # A change that has begun must not widen the limits that it is to be judged by.
             self._set_limits(chart, blocks.shape[1], min(LONG, self.age, len(chart.entries) // 3))
-        self._judge(chart, blocks[-1], board)
+        self._judge(chart, blocks[-1:], board)
 
     def look_closely(self, blocks: np.ndarray, board: Board) -> None:
         """The same test on smaller blocks, when there is cause to think that the last few are different."""
         if not self.alarm and len(self.chart.usual):
             chart = Chart(summaries.summaries(blocks, self.categories))
             self._set_limits(chart, blocks.shape[1], LASTING + 1)
-            self._judge(chart, blocks[-LASTING + 1 :].ravel(), board)
+            self._judge(chart, blocks[-LASTING + 1 :], board)
 
     def raise_alarm(self, kind: Kind, departure: Departure, text: str, board: Board) -> None:
         chart = self.chart
@@ -118,12 +118,14 @@ class Column(Struct):
             least[SPREAD] = LEAST_SPREAD
         chart.set_limits(self._gauge, rows, least, newest)
 
-    def _judge(self, chart: Chart, cells: np.ndarray, board: Board) -> None:
+    def _judge(self, chart: Chart, newest: np.ndarray, board: Board) -> None:
+        """An alert's figures are those of the `newest` blocks."""
         if self.alarm and self.alarm.kind != "column-shifted":
             return
         found = chart.departures(self._gauge)
         if not found:
             return
+        cells, rows = newest.ravel(), newest.shape[1]
         after = summaries.summaries(cells[None], self.categories)[0]
         is_stuck = after[REPEATS] == 1 and self.name is not None
         gone = [
@@ -134,6 +136,7 @@ class Column(Struct):
         # Cells that stick also shift, and may show that a block sooner.
         waits = self.alarm or (is_stuck and np.isfinite(chart.high[0, REPEATS]))
         moved = [each for each in found if each.statistic >= VALUES and not waits]
+        moved = [each for each in moved if not self._wanders(chart, each, rows)]
         if gone or moved:
             departure = gone[0] if gone else max(moved, key=lambda each: each.is_rise)
             text = summaries.described(
@@ -143,6 +146,12 @@ class Column(Struct):
                 "label-shifted" if self.name is None else "column-missing" if gone else "column-shifted"
             )
             self.raise_alarm(kind, departure, text, board)
+
+    def _wanders(self, chart: Chart, departure: Departure, rows: int) -> bool:
+        if self.categories is not None:
+            return chart.could_be_a_walk(departure, departure.before * (1 - departure.before) / rows)
+        chance = np.exp(2 * chart.usual[SPREAD]) / rows
+        return departure.statistic == LEVEL and chart.could_be_a_walk(departure, chance)
 
     def _follow(self, alarm: Alarm, blocks: np.ndarray, board: Board) -> None:
         """Clears the alarm if the column is back, or if shifted values have lasted for a whole window."""

@@ -38,6 +38,8 @@ GAUGE = Gauge(2 ** np.arange(7), 0, 5 * GLANCES, np.array([True]))
 LEAST_RISE = np.array([0.1])
 #: A rule is first fitted to so many rows. Half of them test the other half's, which gives the chart a past.
 FEWEST_FITTED = 400
+#: In glances. In fewer, luck that lasts may not have turned once.
+SHORTEST_PAST = 24
 #: A rule was young if the next has so many times its rows to learn from.
 OUTGROWN = 1.5
 #: A rule that is wrong by so many standard errors is no accident: the features tell the opposite now.
@@ -161,7 +163,8 @@ class Relation(Struct):
             self.rule, self.fitted = rule, newest_stamp(table)
 
     def _chart_limits(self, chart: Chart, size: int, newest: int) -> None:
-        chart.set_limits(GAUGE, min(size, BLOCK_ROWS[1]), LEAST_RISE, newest)
+        if len(chart.entries) - newest >= SHORTEST_PAST:
+            chart.set_limits(GAUGE, min(size, BLOCK_ROWS[1]), LEAST_RISE, newest)
         self.glances = 0
 
     def _suspect(
@@ -188,7 +191,7 @@ class Relation(Struct):
         kind: Kind = "relation-changed"
         if now.clearness > -REVERSED:
             least = max(LEAST_LOST, LEAST_LOST_SHARE * case.before.skill)
-            if len(slots) < most and now.rows * lost < ROWS_A_FEATURE * (len(held) + 2) * rule.stride:
+            if len(slots) < most and now.rows * lost < ROWS_A_FEATURE * (len(held) + 2) * max(rule.strides):
                 return
             newer = _score(rule, table, slots[len(slots) // 2 :])
             if min(lost, case.before.skill - newer.skill) < least or newer.rows < len(slots) / 4:

@@ -22,6 +22,8 @@ MOST_FEATURES = TABLES[0][1]
 CLEAR = 3
 #: A feature is complete if fewer than this share of its cells are missing.
 GAPS = 0.005
+#: However long errors last, one row in so many counts. Else no reversal would show within a quarter window.
+LONGEST_STRIDE = 12
 #: A numeric label counts by its rank, stretched to vary as much as the toss of a coin.
 _RANK_SCALE = 3**0.5
 
@@ -52,8 +54,8 @@ class Rule(Struct):
     #: By feature, bounds that leave out only its most extreme cells.
     lows: np.ndarray
     highs: np.ndarray
-    #: How many rows in a row are worth one, by the likeness of neighbours in the slowest feature.
-    stride: float
+    #: How many rows in a row are worth one, by the likeness of neighbours: in any feature, and in the errors.
+    strides: tuple[float, float]
     #: By feature and bin, and by table: these add up to a row's place among the effects.
     places: np.ndarray
     effects: np.ndarray
@@ -76,11 +78,11 @@ class Rule(Struct):
         targets, middles = _targets(label_bins, len(label_edges) + 1, labels if numeric else None)
         bins = np.array([edge.searchsorted(column) for edge, column in zip(edges, cells.T, strict=True)])
         bins[np.isnan(cells.T)] = 0
-        places, effects = _tables(bins, (edges < np.inf).sum(axis=1), targets[label_bins])
+        places, effects, errors = _tables(bins, (edges < np.inf).sum(axis=1), targets[label_bins])
         complete = np.flatnonzero((bins == 0).sum(axis=1) < GAPS * len(labels))
-        label = label_edges, targets, middles
+        strides, label = (_stride(bins), _stride(errors)), (label_edges, targets, middles)
         lows, highs = np.array([_reach(column) for column in cells.T]).T
-        return cls(names, len(labels), edges, lows, highs, _stride(bins), places, effects, complete, *label)
+        return cls(names, len(labels), edges, lows, highs, strides, places, effects, complete, *label)
 
     def losses(self, cells: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Squared errors, from 0 to 1. A row that lacks a complete feature cannot be predicted, and has 1."""
@@ -102,7 +104,8 @@ class Rule(Struct):
         predictions, targets = predictions - predictions.mean(axis=0), targets - targets.mean(axis=0)
         spread = float(np.square(predictions).sum() * np.square(targets).sum()) ** 0.5
         correlation = round(float((predictions * targets).sum()) / spread, 6) if spread > 1e-9 else 0.0
-        return Score(correlation, correlation * len(labels) ** 0.5, float(miss), len(labels))
+        independent = len(labels) / min(self.strides[1], LONGEST_STRIDE)
+        return Score(correlation, correlation * independent**0.5, float(miss), len(labels))
 
     def _predictions(self, cells: np.ndarray) -> np.ndarray:
         return _predictions(cells, self.edges, self.places, self.effects)
@@ -170,8 +173,8 @@ def _reach(cells: np.ndarray) -> tuple[float, float]:
     return float(cells[:FEWEST_CELLS].mean() - margin), float(cells[-FEWEST_CELLS:].mean() + margin)
 
 
-def _stride(bins: np.ndarray) -> float:
-    centred = bins - bins.mean(axis=1, keepdims=True)
+def _stride(series: np.ndarray) -> float:
+    centred = series - series.mean(axis=1, keepdims=True)
     squares = np.maximum(np.square(centred).sum(axis=1), 1)
     likeness = min(float(((centred[:, 1:] * centred[:, :-1]).sum(axis=1) / squares).max()), 0.99)
     return max(round((1 + likeness) / (1 - likeness), 2), 1.0)
@@ -188,7 +191,7 @@ def _targets(
     return _RANK_SCALE * ranks[:, None], middles.astype(np.float32)
 
 
-def _tables(bins: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tables(bins: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each table is fitted to what those before it have left. The first holds only the mean."""
     effects, places = [targets.mean(axis=0)[None]], [np.zeros((len(bins), BINS + 1), np.int64)]
     left, every_bin = np.ascontiguousarray((targets - effects[0]).T), np.arange(BINS + 1)
@@ -204,7 +207,7 @@ def _tables(bins: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> tuple[n
                 steps[0] += sum(map(len, effects))
                 places.append(steps)
                 effects.append(effect.T)
-    return np.stack(places, axis=2).reshape(-1, len(places)), np.concatenate(effects)
+    return np.stack(places, axis=2).reshape(-1, len(places)), np.concatenate(effects), left
 
 
 def _effect(places: np.ndarray, size: int, left: np.ndarray) -> np.ndarray | None:

@@ -119,6 +119,9 @@ def described(
     rows, was, now = f"the newest {len(cells):,} rows", before[statistic], after[statistic]
     if statistic == MISSING:
         return f"{subject} is missing in {percent(now)} of {rows}, against {percent(was)} before"
+    if statistic == REPEATS and now == 1:
+        value = _number_among(cells) or "one value"
+        return f"{subject} is stuck at {value} in {rows}, where {percent(1 - was)} of rows used to change it"
     if statistic == REPEATS:
         same = f"{subject} is the same from one row to the next"
         return f"{same} in {percent(now)} of {rows}, against {percent(was)} before"
@@ -134,11 +137,15 @@ def _moments(statistics: np.ndarray) -> str:
     return f"{figure(statistics[LEVEL])} ± {figure(np.nan_to_num(np.exp(statistics[SPREAD])))}"
 
 
+def _number_among(equals: np.ndarray) -> str:
+    """Text is not kept, so only a number can be named, and only one that several rows share."""
+    numbers = equals[~are_missing(equals, numeric=True)]
+    return f"{numbers[0]:.15g}" if len(numbers) >= FEWEST_CELLS else ""
+
+
 def _category(place: int, cells: np.ndarray, categories: np.ndarray) -> str:
-    """Text is not kept, so only a number can be named."""
     if place == len(categories):
         return "a new or rare value"
-    numbers = cells[(marks_of(cells) == categories[place]) & ~are_missing(cells, numeric=True)]
-    if len(numbers) >= FEWEST_CELLS:
-        return f"the value {numbers[0]:.15g}"
+    if number := _number_among(cells[marks_of(cells) == categories[place]]):
+        return f"the value {number}"
     return "one of its common values" if place else "its commonest value"

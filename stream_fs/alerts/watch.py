@@ -22,7 +22,7 @@ from stream_fs.methods.protocol import Method, Reduct
 from stream_fs.table.table import Table
 
 #: Rises when `State` changes. Of another version only the alerts are read, and the next event clears them.
-STATE_VERSION = 2
+STATE_VERSION = 3
 
 
 class State(Struct):
@@ -87,7 +87,8 @@ class Watch:
         self._note_leaks(update.leaks)
 
     def _reduct(self, names: tuple[str, ...]) -> Reduct:
-        return tuple(sorted(self._table.edits.positions[name] for name in names))
+        positions = self._table.edits.positions
+        return tuple(sorted(positions[name] for name in names if name in positions))
 
     def _note_leaks(self, names: tuple[str, ...]) -> None:
         """Those that the method finds in the table as it stands."""

@@ -147,3 +147,12 @@ def test_an_outage_shows_in_batches():
     events, dataset = adds(faulty("nulled feature")), Dataset(window=WINDOW)
     dataset.apply({"op": "batch", "events": events[row : row + 500]} for row in range(0, len(events), 500))
     assert story(dataset.alerts()) == MISSING[:1]
+
+
+def test_a_held_random_walk_may_wander_but_not_jump():
+    rng = np.random.default_rng(0)
+    cells, labels = sound(4 * WINDOW)
+    cells[1:] = rng.normal(size=cells[1:].shape).cumsum(axis=1)
+    cells[3, -500:] += 500
+    alerts = stream(cells, labels).alerts(method="granularity", keep=["x1", "x2", "x3"])
+    assert story(alerts) == [("column-shifted", "raised", "x3")]
