@@ -122,7 +122,15 @@ class Column(Struct):
         """An alert's figures are those of the `newest` blocks."""
         if self.alarm and self.alarm.kind != "column-shifted":
             return
-        found = chart.departures(self._gauge)
+        # A close look goes back only a short way, so it must also pass the limits of the long past.
+        low, high = self.chart.low, self.chart.high
+        found = [
+            each
+            for each in chart.departures(self._gauge)
+            if chart is self.chart
+            or each.after > high[0, each.statistic]
+            or each.after < low[0, each.statistic]
+        ]
         if not found:
             return
         cells, rows = newest.ravel(), newest.shape[1]

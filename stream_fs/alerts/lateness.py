@@ -31,8 +31,7 @@ class Lateness(Struct):
 
     def look(self, table: Table, size: int, board: Board) -> None:
         now, taken = Lateness.of(table), len(arrivals(table, self.seen, labelled=True))
-        # An event for an unknown id can be a late label only if rows do wait for labels, and can leave.
-        if table.settings.window and table.rows + table.parked > table.labelled:
+        if _gives_up_on_rows(table):
             self.orphans += now.skipped - self.skipped
         self.taken, self.too_old = self.taken + taken, self.too_old + now.late - self.late
         self.seen, self.skipped, self.late = now.seen, now.skipped, now.late
@@ -51,3 +50,14 @@ class Lateness(Struct):
         elif share <= FEW:
             board.clear("labels-late", (), f"back to normal: {text}")
         self.taken, self.orphans, self.too_old, self.share = 0, 0, 0, share
+
+
+def _gives_up_on_rows(table: Table) -> bool:
+    """Whether rows may be leaving with no label. If not, an event for an unknown id is no late label."""
+    if not table.settings.extents:
+        return False
+    (window, wait), waiting = table.settings.extents, table.rows + table.parked - table.labelled
+    if table.settings.has_duration:
+        return bool(table.parked if wait > window else waiting)
+    # Labels that do come in time take rows out of a queue that was full.
+    return waiting >= wait / 2

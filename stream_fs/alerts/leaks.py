@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_fs.alerts.board import Board
-from stream_fs.alerts.rows import USUAL_HORIZON, arrivals, cells_of
+from stream_fs.alerts.rows import USUAL_HORIZON, arrivals, cells_of, thinned
 from stream_fs.alerts.rule import Rule
 from stream_fs.alerts.summaries import are_missing
 from stream_fs.alerts.wording import missed
@@ -33,7 +33,8 @@ def announce(table: Table, leaks: tuple[str, ...], board: Board) -> None:
 def _figures(table: Table, name: str) -> str:
     """A rule learns from every other one of the newest rows, and is tried on those between."""
     slots = arrivals(table, labelled=True)
-    slots = slots[-min(len(slots) // 2, USUAL_HORIZON) :]
+    newer = slots[-min(len(slots) // 2, USUAL_HORIZON) :]
+    slots = newer if np.ptp(table.label_codes[newer[::2]]) else thinned(slots, USUAL_HORIZON)
     cells, labels = cells_of(table, slots, (name,)), table.labels(slots)
     if labels[::2].min() == labels[::2].max():
         return ""

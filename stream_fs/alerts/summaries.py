@@ -140,7 +140,7 @@ def _moments(statistics: np.ndarray) -> str:
 def _number_among(equals: np.ndarray) -> str:
     """Text is not kept, so only a number can be named, and only one that several rows share."""
     numbers = equals[~are_missing(equals, numeric=True)]
-    return f"{numbers[0]:.15g}" if len(numbers) >= FEWEST_CELLS else ""
+    return f"{numbers[0]:.15g}" if len(numbers) > 1 else ""
 
 
 def _category(place: int, cells: np.ndarray, categories: np.ndarray) -> str:

@@ -149,10 +149,10 @@ def test_an_outage_shows_in_batches():
     assert story(dataset.alerts()) == MISSING[:1]
 
 
-def test_a_held_random_walk_may_wander_but_not_jump():
+def test_a_held_random_walk_may_wander_but_not_change_its_unit():
     rng = np.random.default_rng(0)
     cells, labels = sound(4 * WINDOW)
     cells[1:] = rng.normal(size=cells[1:].shape).cumsum(axis=1)
-    cells[3, -500:] += 500
+    cells[3, -500:] *= 100
     alerts = stream(cells, labels).alerts(method="granularity", keep=["x1", "x2", "x3"])
     assert story(alerts) == [("column-shifted", "raised", "x3")]

@@ -43,6 +43,6 @@ def test_rows_that_are_older_than_the_window_are_late():
 def test_deletes_of_rows_that_have_expired_are_no_late_labels():
     dataset = Dataset(method="entropy", window=200)
     for row in range(1_000):
-        dataset.add(row, {"x": row % 7}, row % 2)
-        dataset.delete(row - 300)
+        dataset.add(row, {"x": row % 7}, row % 2 if row % 5 else None)
+        dataset.delete(row - 400)
     assert dataset.alerts() == []
