@@ -12,8 +12,18 @@ from stream_fs.text import quoted
 
 #: In fewer labelled rows, a merely good feature often looks perfect.
 FEWEST_ROWS = 250
+#: So does any feature, if fewer rows than this have another label than the commonest.
+FEWEST_OTHERS = 12
 #: The method is asked again after so many windows. A new leak nearly always brings an update before that.
 WHILE_RAISED, OTHERWISE = 0.5, 5
+
+
+def can_tell(table: Table, leaks: tuple[str, ...]) -> bool:
+    """Whether the table has rows enough to believe what the method finds."""
+    if table.labelled < FEWEST_ROWS or not leaks:
+        return table.labelled >= FEWEST_ROWS
+    counts = np.bincount(table.label_codes[_evidence(table)])
+    return bool(counts.sum() - counts.max() >= FEWEST_OTHERS)
 
 
 def announce(table: Table, leaks: tuple[str, ...], board: Board) -> None:
@@ -30,11 +40,15 @@ def announce(table: Table, leaks: tuple[str, ...], board: Board) -> None:
             )
 
 
+def _evidence(table: Table) -> np.ndarray:
+    slots = arrivals(table, labelled=True)
+    return slots[len(slots) // 2 :] if table.is_sliding else slots
+
+
 def _figures(table: Table, name: str) -> str:
     """A rule learns from every other one of the newest rows, and is tried on those between."""
-    slots = arrivals(table, labelled=True)
-    newer = slots[-min(len(slots) // 2, USUAL_HORIZON) :]
-    slots = newer if np.ptp(table.label_codes[newer[::2]]) else thinned(slots, USUAL_HORIZON)
+    evidence = _evidence(table)
+    slots = thinned(evidence, USUAL_HORIZON)
     cells, labels = cells_of(table, slots, (name,)), table.labels(slots)
     if labels[::2].min() == labels[::2].max():
         return ""
@@ -45,4 +59,6 @@ def _figures(table: Table, name: str) -> str:
         blind = np.abs(labels - np.median(labels)).mean() if len(labels) else 0.0
     else:
         blind = 1 - np.unique(labels, return_counts=True)[1].max() / rows
-    return f": alone, it is {missed(miss, blind, rows, numeric=table.numeric_labels)} for a blind guess"
+    return (
+        f": alone, it is {missed(miss, blind, len(evidence), numeric=table.numeric_labels)} for a blind guess"
+    )

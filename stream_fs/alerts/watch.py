@@ -92,7 +92,7 @@ class Watch:
 
     def _note_leaks(self, names: tuple[str, ...]) -> None:
         """Those that the method finds in the table as it stands."""
-        is_sure = self._table.labelled >= leaks.FEWEST_ROWS
+        is_sure = leaks.can_tell(self._table, names)
         if is_sure:
             leaks.announce(self._table, names, self.board)
         wait = horizon(self._table) * (leaks.WHILE_RAISED if names else leaks.OTHERWISE)
@@ -107,8 +107,10 @@ class Watch:
             self.end("the dataset has no rows any more")
             return
         retyped = "a column has been given another type or role"
-        for name in [*state.columns.features, *state.relation.features]:
+        leaking = [alert.features[0] for alert in board.find("leak")]
+        for name in [*state.columns.features, *state.relation.features, *leaking]:
             if before.column_type(name) != after.column_type(name):
+                board.clear("leak", (name,), retyped)
                 state.columns.forget(name, retyped, board)
                 if name in state.relation.features:
                     state.relation.forget(table, retyped, board, since=0)

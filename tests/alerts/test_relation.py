@@ -91,3 +91,12 @@ def test_a_leak_from_the_first_row_waits_for_enough_rows():
     cells[3] = labels
     [alert] = fed(stream(cells, labels)).alerts()
     assert alert.sequence >= 250 and "alone, it is wrong in 0% of" in alert.text
+
+
+def test_ignoring_a_leak_clears_it_though_the_reduct_stays():
+    cells, labels = sound(600)
+    cells[2] = cells[3] = labels
+    dataset = fed(stream(cells, labels))
+    assert dataset.reduct == ("x2",) and len(dataset.alerts()) == 2
+    assert dataset.configure(ignore=["x3"]) is None
+    assert story(dataset.alerts()) == [("leak", "cleared", "x3")]
