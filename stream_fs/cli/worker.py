@@ -14,7 +14,7 @@ from stream_fs.cli.kafka_options import kafka_options
 from stream_fs.cli.options import settings_options
 from stream_fs.errors import StreamFSError
 from stream_fs.kafka.logs import log_as_json
-from stream_fs.kafka.worker.options import WorkerOptions
+from stream_fs.kafka.worker.options import WORKER_LIMITS, WorkerOptions
 from stream_fs.limits import Limits
 
 _LIMITS = {
@@ -23,6 +23,7 @@ _LIMITS = {
     "cells": "Rows times columns.",
     "classes": "Distinct labels in one dataset.",
     "datasets": "Datasets on one partition.",
+    "work": "For a published method: rows times rows times columns, times its effort.",
 }
 
 
@@ -39,7 +40,7 @@ def _seconds(name: str, least: float, description: str) -> Callable[..., Any]:
 
 def _limit_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for name, description in reversed(_LIMITS.items()):
-        default = getattr(Limits(), name)
+        default = getattr(WORKER_LIMITS, name)
         details = {"type": click.IntRange(1), "default": default, "show_default": True, "metavar": "N"}
         click.option(f"--max-{name}", help=description, **details)(function)
     return function

@@ -214,6 +214,11 @@ def costly_cells():
     MemoryGuard.free = lambda _: memory._RESERVE + 60_000 * memory.BYTES_PER_CELL
 
 
+def little_memory():
+    """Just enough never to pause."""
+    MemoryGuard.free, memory._RESERVE = lambda _: 20 * 2**20, 0
+
+
 def ballast():
     """Holds 1 GiB of real memory while the file BALLAST exists."""
 

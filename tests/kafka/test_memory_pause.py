@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from stream_fs.engine.dataset import Dataset
+from stream_fs.kafka.dead_letters import explain
 from stream_fs.kafka.topics import DEAD_LETTERS
 from stream_fs.kafka.worker.overtaking import frees_memory
 from stream_fs.messages.codec import event_from_map
@@ -93,6 +94,21 @@ def test_drop_gives_real_memory_back(cluster):
     cluster.wait_until_processed()
     assert "small" in by_dataset(cluster.updates())
     worker.wait_until_serving()
+
+
+@pytest.mark.slow
+def test_one_event_takes_neither_all_memory_nor_minutes(cluster):
+    cluster.partitions = 1
+    narrow = [{"op": "add", "id": id, "values": {"a": id % 2}} for id in range(80_000)]
+    wide = {"op": "add", "id": -1, "values": {f"new{column}": 1 for column in range(125)}}
+    slow = {"op": "configure", "settings": {"method": "partition-distance"}}
+    cluster.send(log_of("tall", [*narrow, slow]))
+    worker = cluster.worker(fault="little_memory")
+    cluster.wait_until_processed()
+    assert "--max-work" in explain(cluster.read(DEAD_LETTERS)[0])["cause"]
+    cluster.send(log_of("tall", [wide]) + log_of("small", [REPORT]))
+    wait_until(lambda: "small" in by_dataset(cluster.updates()))
+    assert worker.logged("is set aside")[0]["cause"].startswith("MemoryError at memory.py")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from stream_fs.kafka.worker.options import WorkerOptions
 from stream_fs.kafka.worker.partition import serve_partition
 from stream_fs.kafka.worker.status import PartitionStatus, WorkerStatus
 from stream_fs.kafka.worker.upkeep import prepare_topics, wait_for_change
+from stream_fs.memory import keep_within
 
 _HEARTBEAT_SECONDS = 0.5
 _ANSWER_SECONDS = 5
@@ -45,6 +46,7 @@ class Member(ConsumerRebalanceListener):
         self.ending: asyncio.Future[None] = asyncio.Future()
 
     def start(self) -> None:
+        keep_within(self._status.memory.free)
         self._duties = [self._spawn(self._keep_topics), self._spawn(self._belong)]
 
     def end(self, error: BaseException | None = None) -> None:

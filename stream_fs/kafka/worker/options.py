@@ -5,15 +5,18 @@ from typing import Any
 
 from stream_fs.kafka.connection import Connection
 from stream_fs.kafka.topics import DEFAULT_PARTITIONS
-from stream_fs.limits import Limits
+from stream_fs.limits import WORKER_WORK, Limits
 from stream_fs.messages.codec import Encoding
+
+#: A worker's datasets share it, so none may take minutes over one event.
+WORKER_LIMITS = Limits(work=WORKER_WORK)
 
 
 @dataclass(frozen=True)
 class WorkerOptions:
     connection: Connection
     defaults: dict[str, Any] = field(default_factory=dict)
-    limits: Limits = field(default_factory=Limits)
+    limits: Limits = WORKER_LIMITS
     encoding: Encoding = "json"
     partitions: int = DEFAULT_PARTITIONS
     host: str = "127.0.0.1"

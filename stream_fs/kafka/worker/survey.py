@@ -13,7 +13,7 @@ _EVERY_SECONDS = 0.2
 #: A dataset's worth is measured on its rows, so that is done seldom, and in turns.
 _MEASURE_EVERY_SECONDS = 5
 _TURN_SECONDS = 0.1
-#: Time between turns while events come, as a multiple of the time that the last one took.
+#: The rest after measuring, as a multiple of the time that it took: a dataset's own, and a busy partition's.
 _SPACING = 50
 _LONGEST_SECONDS = 300
 #: So that a dataset has few series, however many features it holds.
@@ -21,7 +21,7 @@ MOST_FEATURES = 10
 
 
 class _Measured(NamedTuple):
-    time: float
+    due_again: float
     sequence: int
     worth: Worth
 
@@ -66,15 +66,17 @@ class Survey:
         never = _Measured(float("-inf"), -1, Worth())
         lasts = ((self._measured.get(dataset, never), dataset) for dataset in processor.datasets.values())
         changed = sorted(
-            ((last.time, dataset.name) for last, dataset in lasts if last.sequence != dataset.sequence)
+            ((last.due_again, dataset.name) for last, dataset in lasts if last.sequence != dataset.sequence)
         )
-        for measured_at, name in changed:
-            if started - measured_at < _MEASURE_EVERY_SECONDS or time.monotonic() - started > _TURN_SECONDS:
+        for due, name in changed:
+            if due > started or time.monotonic() - started > _TURN_SECONDS:
                 break
             with processor.guard(name):
-                dataset = processor.datasets[name]
-                self._measured[dataset] = _Measured(started, dataset.sequence, _worth(dataset.status()))
-        self._next_turn = time.monotonic() + min(_SPACING * (time.thread_time() - work), _LONGEST_SECONDS)
+                dataset, before = processor.datasets[name], time.thread_time()
+                worth = _worth(dataset.status())
+                due = max(started + _MEASURE_EVERY_SECONDS, _after_a_rest(before))
+                self._measured[dataset] = _Measured(due, dataset.sequence, worth)
+        self._next_turn = _after_a_rest(work)
         return not changed
 
     def _status_of(self, dataset: Dataset) -> DatasetStatus:
@@ -93,3 +95,7 @@ class Survey:
 def _worth(now: Update) -> Worth:
     chief = Counter(now.importance).most_common(MOST_FEATURES)
     return Worth(now.skill.features if now.skill else None, tuple(chief), now.skipped)
+
+
+def _after_a_rest(work_began: float) -> float:
+    return time.monotonic() + min(_SPACING * (time.thread_time() - work_began), _LONGEST_SECONDS)
