@@ -99,8 +99,8 @@ def test_drop_gives_real_memory_back(cluster):
 @pytest.mark.slow
 def test_one_event_takes_neither_all_memory_nor_minutes(cluster):
     cluster.partitions = 1
-    narrow = [{"op": "add", "id": id, "values": {"a": id % 2}} for id in range(80_000)]
-    wide = {"op": "add", "id": -1, "values": {f"new{column}": 1 for column in range(125)}}
+    narrow = [{"op": "add", "id": id, "values": dict.fromkeys("abc", id % 2)} for id in range(45_000)]
+    wide = {"op": "add", "id": -1, "values": {f"new{column}": 1 for column in range(120)}}
     slow = {"op": "configure", "settings": {"method": "partition-distance"}}
     cluster.send(log_of("tall", [*narrow, slow]))
     worker = cluster.worker(fault="little_memory")
