@@ -90,5 +90,5 @@ class Examples:
     def passing(self, tests: Iterable[Test], rows: np.ndarray) -> np.ndarray:
         """Those of the rows that pass all the tests."""
         for test in tests:
-            rows = rows[self.passes(test, rows)]
+            rows = rows.compress(self.passes(test, rows))  # several times as quick as a mask
         return rows

@@ -74,6 +74,6 @@ def _covered_and_near(
     near: list[np.ndarray] = []
     for test in tests:
         passes = examples.passes(test, rows)
-        near = [*(examples.passing([test], some) for some in near), rows[~passes]]
-        rows = rows[passes]
+        near = [*(examples.passing([test], some) for some in near), rows.compress(~passes)]
+        rows = rows.compress(passes)
     return rows, near
