@@ -41,7 +41,8 @@ def as_json(rules: Sequence[Rule]) -> str:
 
 def csv_table(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
+    writer.writerows(map(_inert, row) for row in (header, *rows))
     return text.getvalue()
 
 

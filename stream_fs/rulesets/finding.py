@@ -144,19 +144,16 @@ def _classes(rows: ScaledTable, words: Vocabulary) -> dict[int, _Label]:
 
 
 def _ranges(rows: ScaledTable, words: Vocabulary) -> dict[int, _Label]:
-    """A numeric label's quantile classes, with round edges between them."""
+    """A numeric label's quantile classes, with round edges between them. One of a single value is that."""
     classes, labels = rows.classes, rows.labels
-    codes = np.unique(classes).tolist()
-    edges = [
-        words.unit.rounding(float(labels[classes == lower].max()), float(labels[classes == upper].min()))
-        for lower, upper in pairwise(codes)
-    ]
+    members = {code: labels[classes == code] for code in np.unique(classes).tolist()}
+    ends = {code: (float(some.min()), float(some.max())) for code, some in members.items()}
+    edges = [words.unit.rounding(lower[1], upper[0]) for lower, upper in pairwise(ends.values())]
     found = {}
-    for code, (low, high) in zip(codes, pairwise([None, *edges, None]), strict=True):
-        bounds = (("at least", low), ("below", high))
-        text = (
-            " and ".join(f"{word} {words.text(edge)}" for word, edge in bounds if edge is not None) or "any"
-        )
+    for (code, (least, most)), (low, high) in zip(ends.items(), pairwise([None, *edges, None]), strict=True):
+        bounds = [(word, edge) for word, edge in (("at least", low), ("below", high)) if edge is not None]
+        text = " and ".join(f"{word} {words.text(edge)}" for word, edge in bounds) or "any"
+        text = words.text(least) if least == most else text
         start, stop = (None if edge is None else words.value(edge) for edge in (low, high))
         found[code] = _Label(text, text, (start, stop))
     return found

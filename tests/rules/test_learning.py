@@ -110,6 +110,11 @@ def test_a_numeric_label_is_cut_into_ranges():
         assert all(str(edge) in line["label"] for edge in line["range"] if edge)
 
 
+def test_a_range_of_one_value_is_called_by_it():
+    frame = planted().assign(y=lambda frame: 100 * frame.debt * (frame.debt > 0.6))
+    assert rules(frame, "y", features=["debt"]).classify([{"debt": 0.1}]) == ["0"]
+
+
 def test_new_rows_as_maps_after_a_pickle():
     found = pickle.loads(pickle.dumps(rules(planted(), "y")))
     rows = [{"debt": 0.9, "city": "Oslo"}, {"debt": "0.4", "city": " Oslo"}, {"debt": 0.9, "city": "Rome"}]
