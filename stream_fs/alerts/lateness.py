@@ -16,7 +16,7 @@ ROUND = 200
 class Lateness(Struct):
     #: The table's counters at the last look.
     seen: int = 0
-    skipped: int = 0
+    orphaned: int = 0
     late: int = 0
     #: In this round: labels that found their row, labels that found none, and rows too old for the window.
     taken: int = 0
@@ -27,14 +27,14 @@ class Lateness(Struct):
 
     @classmethod
     def of(cls, table: Table) -> Lateness:
-        return cls(newest_stamp(table), int(table.counters["skipped"]), int(table.counters["late"]))
+        return cls(newest_stamp(table), int(table.counters["orphans"]), int(table.counters["late"]))
 
     def look(self, table: Table, size: int, board: Board) -> None:
         now, taken = Lateness.of(table), len(arrivals(table, self.seen, labelled=True))
         if _gives_up_on_rows(table):
-            self.orphans += now.skipped - self.skipped
+            self.orphans += now.orphaned - self.orphaned
         self.taken, self.too_old = self.taken + taken, self.too_old + now.late - self.late
-        self.seen, self.skipped, self.late = now.seen, now.skipped, now.late
+        self.seen, self.orphaned, self.late = now.seen, now.orphaned, now.late
         count = self.taken + self.orphans + self.too_old
         if count < max(ROUND, size):
             return

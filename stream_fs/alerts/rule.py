@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from stream_fs.alerts.summaries import FEWEST_CELLS, are_missing
 from stream_fs.compiled import kernel
+from stream_fs.table.blurring import bounds_above
 
 #: A feature is cut into so many bins, and a missing cell has one more. The label has finer ones.
 BINS, LABEL_BINS = 16, 32
@@ -160,7 +161,7 @@ def _edges(cells: np.ndarray, bins: int) -> np.ndarray:
     gaps = np.arange(1, len(values))
     if len(values) > bins:
         gaps = np.flatnonzero(np.diff((counts.cumsum() - counts / 2) * bins // counts.sum())) + 1
-    return values[gaps - 1] / 2 + values[gaps] / 2
+    return bounds_above(values, gaps - 1)
 
 
 def _reach(cells: np.ndarray) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from stream_fs.compiled import inner
+from stream_fs.compiled import inner, kernel
 
 #: A number that so many rows have is nobody's own.
 SHARED = 20
@@ -32,3 +32,11 @@ def beside(distinct: np.ndarray, place: int, side: int) -> float:
         if value < rounded < value + gap:
             return rounded * side
     return distinct[place]
+
+
+@kernel
+def bounds_above(distinct: np.ndarray, places: np.ndarray) -> np.ndarray:
+    bounds = np.empty(len(places))
+    for number, place in enumerate(places):
+        bounds[number] = beside(distinct, place, 1)
+    return bounds

@@ -114,6 +114,7 @@ def _apply(table: Arrays, record: int) -> int:
         return halt
     if slot == NONE and not arrives:
         counters.skipped += 1
+        counters.orphans += not np.isnan(table.cells[record, edits.LABEL])
     elif action == edits.DELETE:
         _delete(table, slot)
     else:

@@ -19,6 +19,7 @@ COUNTERS = np.dtype(
     [
         ("sequence", np.int64),
         ("skipped", np.int64),
+        ("orphans", np.int64),  # the skipped events that brought a label
         ("late", np.int64),
         ("changed", np.int64),
         ("stamp", np.int64),

@@ -126,6 +126,8 @@ class StoredTable(Stored):
     sparse: StoredSparse | None = None
     #: A value of `sequence`.
     lay_out_at: int = 0
+    #: How many of the skipped events brought a label.
+    orphans: int = 0
 
 
 class Gathered:

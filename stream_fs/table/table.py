@@ -32,7 +32,7 @@ from stream_fs.table.store import Store
 from stream_fs.text import quoted
 
 _STORED_COUNTERS = {
-    name: name for name in ("sequence", "skipped", "late", "changed", "last_left", "lay_out_at")
+    name: name for name in ("sequence", "skipped", "orphans", "late", "changed", "last_left", "lay_out_at")
 } | {"arrived": "stamp"}
 
 

@@ -1,5 +1,7 @@
 """Labels that come after their rows have gone."""
 
+import pytest
+
 from stream_fs import Dataset
 from tests.alerts.streams import story
 
@@ -40,8 +42,9 @@ def test_rows_that_are_older_than_the_window_are_late():
     assert alert.kind == "labels-late" and "a longer window" in alert.text
 
 
-def test_deletes_of_rows_that_have_expired_are_no_late_labels():
-    dataset = Dataset(method="entropy", window=200)
+@pytest.mark.parametrize("wait", [None, 20])
+def test_deletes_of_rows_that_have_expired_are_no_late_labels(wait):
+    dataset = Dataset(method="entropy", window=200, wait=wait)
     for row in range(1_000):
         dataset.add(row, {"x": row % 7}, row % 2 if row % 5 else None)
         dataset.delete(row - 400)
