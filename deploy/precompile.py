@@ -4,7 +4,9 @@ from io import BytesIO
 from itertools import product
 
 import numpy as np
+import polars as pl
 
+from stream_fs import reducts
 from stream_fs.engine.dataset import Dataset
 from stream_fs.engine.processor import Processor
 from stream_fs.messages.blocks import Block
@@ -78,8 +80,15 @@ def exercise_many_categories() -> None:
     Dataset(method="multiset").add_block(block)
 
 
+def exercise_listing() -> None:
+    cells = np.random.default_rng(0).integers(0, 3, (40, 8))
+    for method in ("granularity", "entropy"):
+        list(reducts(pl.DataFrame(cells), label=-1, method=method))
+
+
 if __name__ == "__main__":
     for method, variant in product(METHODS, VARIANTS):
         exercise(table(), {"method": method} | variant)
     exercise_dependent_rows()
     exercise_many_categories()
+    exercise_listing()

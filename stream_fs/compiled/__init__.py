@@ -40,7 +40,7 @@ def _cache_folder() -> str:
     package = Path(__file__).parents[1]
     sources = sorted(
         path
-        for folder in ("compiled", "table", "counting", "methods", "alerts")
+        for folder in ("compiled", "table", "counting", "methods", "alerts", "enumeration")
         for path in (package / folder).rglob("*.py")
     )
     digest = xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))

@@ -45,4 +45,4 @@ class Losses:
 
     def _losses(self, totals: np.ndarray) -> np.ndarray:
         totals[ALL] = self._on_all
-        return self._method._losses(totals)
+        return self._method.losses(totals)

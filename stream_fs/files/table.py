@@ -155,7 +155,7 @@ class TableReader:
 
     def rows(self, *, content_ids: bool = True) -> Iterator[Rows]:
         """Without `content_ids`, rows that have no key are numbered from 0, which is quicker."""
-        cleaner = Cleaner(self._options, self.roles.stays_as_typed, self._reread, self._locate)
+        cleaner = Cleaner(self._options, self.roles.stays_as_typed, self.reread, self._locate)
         cleaner.doubts_points |= self._raw.delimiter == ";" and self._options.decimal is None
         self._ids = RunningIds() if content_ids else None
         with self._naming_source():
@@ -195,7 +195,7 @@ class TableReader:
                 if len(letters) > 1 and (first := self._spellings.setdefault(letters, label)) != label:
                     self._say(f"the labels {first!r} and {label!r} are alike, but count as two classes")
 
-    def _reread(self) -> Iterator[pl.DataFrame]:
+    def reread(self) -> Iterator[pl.DataFrame]:
         return (chunk.frame for chunk in ([self._chunk] if self._source.is_pipe else self._raw.chunks(set())))
 
     def _locate(self, name: str, text: str) -> str:

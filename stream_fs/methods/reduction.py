@@ -37,7 +37,7 @@ class Reduction(Published):
         chosen, added = [feature for feature in reduct if feature not in kept], []
         if not chosen:
             added = self._grow([*kept], self.counter.count(Plan(self.others(())))[BASE])
-        elif self._losses(totals := self._held_with(chosen))[BASE] > self.tolerance:
+        elif self.losses(totals := self._held_with(chosen))[BASE] > self.tolerance:
             added = self._grow([*kept, *chosen], totals[ALL])
         grown = sorted(chosen + added)
         pruned = self._prune(grown)
@@ -49,7 +49,7 @@ class Reduction(Published):
         self.hold([*self.table.keep, *chosen], len(chosen))
         return self.counter.tracked()
 
-    def _losses(self, totals: np.ndarray) -> np.ndarray:
+    def losses(self, totals: np.ndarray) -> np.ndarray:
         return _losses(self.formula, totals, self.counter.class_counts)
 
     def _grow(self, base: list[int], on_all: np.ndarray) -> list[int]:
@@ -69,7 +69,7 @@ class Reduction(Published):
     def _prune(self, grown: list[int]) -> list[int]:
         chosen = list(grown)
         while chosen:
-            losses = self._losses(self._held_with(chosen))[FIRST_VARIANT:]
+            losses = self.losses(self._held_with(chosen))[FIRST_VARIANT:]
             if losses.min() > self.tolerance / 2:
                 break
             # Of equals the last goes, so that ties go to the earlier column.
@@ -83,7 +83,7 @@ class Reduction(Published):
             kept = [feature for feature in reduct if feature in self.table.keep]
             tracked = tuple(feature for feature in reduct if feature not in kept)
             totals = self.counter.count(Plan(features(kept, tracked), len(tracked), rest=self.others(reduct)))
-        losses = self._losses(totals)
+        losses = self.losses(totals)
         without = dict(zip(tracked, losses[FIRST_VARIANT:].tolist(), strict=True))
         costs = dict.fromkeys(reduct, 0.0) | {
             feature: loss - losses[BASE] for feature, loss in without.items()
@@ -101,7 +101,7 @@ class Reduction(Published):
         kept = self.table.keep
         if needed and len(self.others(self.order)):
             plan = Plan(features(kept, self.others([*kept, *needed]), needed), len(needed))
-            losses = self._losses(self.counter.count(plan))[FIRST_VARIANT:]
+            losses = self.losses(self.counter.count(plan))[FIRST_VARIANT:]
             needed = np.array(needed)[losses > self.tolerance].tolist()
         return tuple(sorted([*kept, *needed]))
 

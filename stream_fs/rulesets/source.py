@@ -63,7 +63,7 @@ class _Rereader(TableReader):
     def look_up(self, wanted: Mapping[str, np.ndarray]) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {name: [] for name in wanted}
         is_typed, start = (self._options.file_format or self._source.file_format()) == "parquet", 0
-        for frame in self._reread():
+        for frame in self.reread():
             stop = start + frame.height
             here = {name: rows[(start <= rows) & (rows < stop)] - start for name, rows in wanted.items()}
             for name, values in _in_frame(frame, {n: rows for n, rows in here.items() if len(rows)}).items():

@@ -5,6 +5,7 @@ import pytest
 
 from stream_fs import select
 from stream_fs.cli.main import SUBCOMMANDS
+from stream_fs.terminal.session import COMPILING
 from tests.cli.commands import ENTROPY, call, loans, updates
 
 SELECT = ("select", "loans.csv", "--label", "y")
@@ -28,7 +29,8 @@ def test_select_and_run_give_the_same_types_when_a_column_turns_to_text(folder):
     frame = loans(3000).cast({"rate": str})
     frame = frame.with_columns(rate=frame["rate"].scatter(range(2900, 3000), "floating"))
     frame.write_csv("loans.csv")
-    selected, ran = (call(name, *SELECT[1:], *ENTROPY).stderr for name in ("select", "run"))
+    notes = (call(name, *SELECT[1:], *ENTROPY).stderr for name in ("select", "run"))
+    selected, ran = (text.replace(f"{COMPILING}\n", "") for text in notes)
     assert "categorical (3): customer, rate, city" in selected
     assert selected == ran
 
