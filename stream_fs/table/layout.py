@@ -16,7 +16,7 @@ from stream_fs.table.sparse import Entries
 #: A table within both of these is held in full, however few of its cells are named.
 FEW_COLUMNS, FEW_CELLS = 128, 2**23
 #: In a larger one, a column is full once one row in this many names it, and until half as many do.
-COMMON = 64
+COMMON = 32
 #: Fewer cells than this tell nothing, unless they are as many as one in this many rows.
 FEWEST_CELLS = 4
 #: The unnamed cells that a table may gain at once, unless it already has more cells than that.
