@@ -11,6 +11,7 @@ MISSING, REPEATS = range(2)
 VALUES, LEVEL, SPREAD = 2, 2, 3
 #: The commonest categories each have a share of their own, and all others have one between them.
 CATEGORIES = 8
+_ORDINALS = "", "second ", "third ", "fourth ", "fifth ", "sixth ", "seventh ", "eighth "
 #: A block with fewer cells says nothing of their values, and could give one away.
 FEWEST_CELLS = 8
 #: One cell in so many is cut back at each end of a block, so that an outlier is no shift.
@@ -148,4 +149,4 @@ def _category(place: int, cells: np.ndarray, categories: np.ndarray) -> str:
         return "a new or rare value"
     if number := _number_among(cells[marks_of(cells) == categories[place]]):
         return f"the value {number}"
-    return "one of its common values" if place else "its commonest value"
+    return f"what was its {_ORDINALS[place]}commonest value"
