@@ -211,7 +211,7 @@ def test_subscriber_does_not_go_back_to_a_deposed_leader(cluster, broker, monkey
     def publish(portion):
         cluster.write(REDUCTS, [(update.dataset.encode(), encode(update)) for update in portion])
 
-    monkeypatch.setattr("stream_fs.kafka.client.KafkaConsumer", make_consumer)
+    monkeypatch.setattr("stream_fs.kafka.subscription.KafkaConsumer", make_consumer)
     with closing(Client(broker.addresses[0], prefix=cluster.connection.prefix).updates()) as following:
         publish(updates[:3])
         assert list(islice(following, 3)) == updates[:3]
